@@ -16,6 +16,7 @@ dependencies:
   - tqdm>=4.66
   - ipywidgets>=8.1,<9
   - jupyter-book>=1.0.4,<2
+  - jupyter-cache>=1,<2
   - jupyterlab>=4.4,<5
   - jupyterlab-myst>=2.4,<3
   - jupytext>=1.17,<2

@@ -1,4 +1,4 @@
-"""Names for the array types that the whole package shares."""
+"""The array types that the whole package shares, and what makes two arrays factors."""
 
 from typing import Any
 
@@ -11,3 +11,11 @@ FloatType = np.dtype[Any]
 FLOAT16: FloatType = np.dtype(np.float16)
 FLOAT32: FloatType = np.dtype(np.float32)
 FLOAT64: FloatType = np.dtype(np.float64)
+
+
+def check_factors(a: Array, b: Array) -> None:
+    """Refuse two arrays, of NumPy or CuPy, whose shapes have no matrix product."""
+    if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
+        raise ValueError(
+            f"a and b must have shapes (m, k) and (k, n), not {a.shape} and {b.shape}"
+        )

@@ -9,14 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gemmlab.hardware.isa import AVX2
-from gemmlab.jit.native import runs_here
+from gemmlab.cpu.context import build
+from gemmlab.cuda import toolkit
+from gemmlab.hardware.isa import AVX2, AVX512, NEON
+from gemmlab.jit.listing import inner_loop
+from gemmlab.jit.native import assembly, runs_here
 
 ROOT = Path(__file__).parents[1]
 FLOATS = ["float32", "float64"]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 needs_avx2 = pytest.mark.skipif(not runs_here(AVX2), reason="needs AVX2")
+each_isa = pytest.mark.parametrize("isa", [NEON, AVX2, AVX512], ids=lambda x: x.name)
 
 
 def missing(reason):
@@ -39,6 +43,12 @@ def operands(m, n, k, dtype="float64"):
     return [integers(shape, dtype, seed) for seed, shape in enumerate(shapes)]
 
 
+def main_loop(recipe, isa, dtype, *parameters):
+    """A recipe's busiest loop, compiled for a typical processor with `isa`."""
+    function = build(recipe, dtype, isa.lanes(dtype.itemsize), *parameters)
+    return inner_loop(assembly(function, isa, intel=True))
+
+
 def python(*arguments, cwd=ROOT, timeout=300, **variables):
     """Run a new interpreter, which imports the gemmlab in `cwd` if there is one."""
     paths = os.pathsep.join(map(str, [cwd, ROOT]))
@@ -56,7 +66,20 @@ def script(source, **options):
 
 
 def require_compiler():
-    from gemmlab.cuda import toolkit
-
     if not toolkit.installed():
         missing("needs NVIDIA's compiler, which has no build for macOS")
+
+
+def _flip_a_bit(file):
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.write_bytes(content)
+
+
+DAMAGE = {
+    "truncated": lambda file: file.write_bytes(file.read_bytes()[:-9]),
+    "empty": lambda file: file.write_bytes(b""),
+    "garbage": lambda file: file.write_bytes(bytes(range(256)) * 9),
+    "flipped": _flip_a_bit,
+    "folder": lambda file: (file.unlink(), (file / "inside").mkdir(parents=True)),
+}

@@ -2,9 +2,10 @@
 
 import subprocess
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from gemmlab.hardware.system_files import text_of
 
 KIB, MIB = 1 << 10, 1 << 20
 SYSFS = Path("/sys/devices/system/cpu/cpu0/cache")
@@ -49,8 +50,10 @@ def read_sysfs(directory: Path) -> dict[int, Cache]:
     """Linux's data caches by level, less any whose size cannot be read."""
     found = {}
     for index in sorted(directory.glob("index*")):
-        if _text(index / "type") != "Instruction":
-            level, size, ways, line = (_number(_text(index / f)) for f in _SYSFS_FILES)
+        if text_of(index / "type") != "Instruction":
+            level, size, ways, line = (
+                _number(text_of(index / f)) for f in _SYSFS_FILES
+            )
             found[level] = _cache(level, size, ways, line)
     return found
 
@@ -84,12 +87,6 @@ def complete(found: dict[int, Cache]) -> Caches:
 def _cache(level: int, size: int, ways: int, line: int) -> Cache:
     source = "reported" if ways and line else "size reported, layout assumed"
     return Cache(f"L{level}", size, ways or _USUAL_WAYS, line or 64, source)
-
-
-def _text(path: Path) -> str:
-    with suppress(OSError):
-        return path.read_text().strip()
-    return ""
 
 
 def _number(text: str) -> int:

@@ -11,6 +11,7 @@ from llvmlite import binding as llvm
 
 from gemmlab.hardware.caches import Caches, host_caches
 from gemmlab.hardware.isa import VectorISA, widest_isa
+from gemmlab.hardware.system_files import text_of
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,7 @@ def host_features() -> dict[str, bool]:
 
 
 def _processor_name(design: str) -> str:
-    with suppress(OSError):
-        text = Path("/proc/cpuinfo").read_text()
-        if match := re.search(r"^model name\s*: (.+)$", text, re.MULTILINE):
-            return f"{match[1].strip()} ({design})"
+    text = text_of(Path("/proc/cpuinfo"))
+    if match := re.search(r"^model name\s*: (.+)$", text, re.MULTILINE):
+        return f"{match[1].strip()} ({design})"
     return design

@@ -3,13 +3,13 @@
 import mmap
 import re
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from gemmlab.arrays import Array
+from gemmlab.hardware.system_files import text_of
 
 WORD_BYTES = 8
 
@@ -24,9 +24,9 @@ class Paging:
 def host_paging(root: Path = Path("/")) -> Paging:
     """What the system says. Linux's `proc` and `sys` are looked for under `root`."""
     huge = root / "sys/kernel/mm/transparent_hugepage"
-    offered = re.search(r"\[(always|madvise)\]", _text(huge / "enabled"))
-    size = _text(huge / "hpage_pmd_size").strip()
-    tlb = re.search(r"^TLB size\s*: ([1-9]\d*) ", _text(root / "proc/cpuinfo"), re.M)
+    offered = re.search(r"\[(always|madvise)\]", text_of(huge / "enabled"))
+    size = text_of(huge / "hpage_pmd_size")
+    tlb = re.search(r"^TLB size\s*: ([1-9]\d*) ", text_of(root / "proc/cpuinfo"), re.M)
     return Paging(
         mmap.PAGESIZE,
         int(size) if offered and size.isdecimal() else None,
@@ -54,9 +54,3 @@ def mapped_words(size_bytes: int, *, huge: bool) -> Array:
         memory = mmap.mmap(-1, length)
     skip = -np.frombuffer(memory, np.uint8).ctypes.data % boundary
     return np.frombuffer(memory, np.uint64, size_bytes // WORD_BYTES, skip)
-
-
-def _text(path: Path) -> str:
-    with suppress(OSError):
-        return path.read_text()
-    return ""

@@ -4,12 +4,10 @@ Numba's own `cache=True` fails at import when no folder is writable, and does no
 notice when a function that was compiled in from another file has changed.
 """
 
-import hashlib
 import os
 import pickle
 import re
 import sys
-import tempfile
 import warnings
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -20,6 +18,11 @@ import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.serialize import dumps
 
+from gemmlab import cache_files
+from gemmlab.cache_files import digest
+
+# A file for our warnings, which would fail a build of the book if a chapter showed them.
+LOG_VARIABLE = "GEMMLAB_CACHE_LOG"
 ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^\s*from (gemmlab[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -55,32 +58,23 @@ class _Files:
         self._folder = folder
         self._name = f"{function.__module__}.{function.__name__}"
         sources = sorted(sources_behind(Path(function.__code__.co_filename)))
-        self._stamp = _digest(b"".join(path.read_bytes() for path in sources))
+        self._stamp = digest(b"".join(path.read_bytes() for path in sources))
 
     def load(self, key: object) -> Any:
-        path = self._path(key)
         try:
-            stamp, checksum, payload = [*path.read_bytes().split(b"\n", 2), b"", b""][
-                :3
-            ]
-        except OSError:
+            code = cache_files.read(self._path(key), self._stamp)
+        except cache_files.Damaged as damage:
+            _warn(f"{damage}; compiling it again")
             return None
-        if checksum != _digest(payload):
-            warnings.warn(f"{path} is damaged; compiling it again", stacklevel=2)
-            return None
-        return pickle.loads(payload) if stamp == self._stamp else None
+        return None if code is None else pickle.loads(code)
 
     def save(self, key: object, data: object) -> None:
-        payload = dumps(data)
-        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-            whole = Path(scratch, "code")
-            whole.write_bytes(b"\n".join([self._stamp, _digest(payload), payload]))
-            os.replace(whole, self._path(key))
+        cache_files.write(self._path(key), self._stamp, dumps(data))
 
     def _path(self, key: Any) -> Path:
         signature, processor, _bytecode = key  # the stamp covers the bytecode
         variant = repr((signature, processor, numba.__version__, sys.version))
-        return self._folder / f"{self._name}.{_digest(variant.encode()).decode()}.nbc"
+        return self._folder / f"{self._name}.{digest(variant.encode()).decode()}.nbc"
 
 
 def sources_behind(start: Path) -> set[Path]:
@@ -98,11 +92,15 @@ def sources_behind(start: Path) -> set[Path]:
     return seen
 
 
-def _digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).hexdigest()[:24].encode()
-
-
 @cache
 def _warn_once(problem: str) -> None:
     remedy = "so every process compiles it again. Set NUMBA_CACHE_DIR to keep it."
-    warnings.warn(f"gemmlab {problem}, {remedy}", stacklevel=2)
+    _warn(f"gemmlab {problem}, {remedy}")
+
+
+def _warn(message: str) -> None:
+    if log := os.environ.get(LOG_VARIABLE):
+        with open(log, "a", encoding="utf-8", errors="replace") as stream:
+            print(message, file=stream)
+    else:
+        warnings.warn(message, stacklevel=3)

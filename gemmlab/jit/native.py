@@ -63,8 +63,23 @@ def runs_here(isa: VectorISA) -> bool:
     return all(host_features().get(name) for name in _FEATURES.get(isa, []))
 
 
+def _verified(function: ir.Function) -> Any:
+    """LLVM would answer a broken routine by ending the process."""
+    try:
+        module = llvm.parse_assembly(str(function.module))
+        module.verify()
+    except RuntimeError as error:
+        if "does not dominate" not in str(error):
+            raise
+        raise ValueError(
+            "a value that was made inside v.loop is used after it. Only the "
+            "registers of v.zeros carry a sum from turn to turn, and out of the loop"
+        ) from error
+    return module
+
+
 def _optimised(function: ir.Function, target: Any) -> Any:
-    module = llvm.parse_assembly(str(function.module))
+    module = _verified(function)
     module.triple, module.data_layout = target.triple, str(target.target_data)
     # Only what puts variables in registers and tidies the loops. LLVM's full pipeline
     # would unroll them again, and take several times as long.

@@ -5,14 +5,15 @@ a stand-in for that instruction's result.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from numbers import Integral
+from typing import Any, NoReturn
 
 from llvmlite import ir
 
-I8, I32, I64, POINTER = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.PointerType()
+I32, I64, POINTER = ir.IntType(32), ir.IntType(64), ir.PointerType()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Int:
     """A 64-bit integer."""
 
@@ -31,7 +32,19 @@ class Int:
     def __mod__(self, other: int) -> "Int":
         return Int(self.builder, self.builder.urem(self.value, I64(other)))
 
+    def __floordiv__(self, other: int) -> "Int":
+        return Int(self.builder, self.builder.udiv(self.value, as_i64(other)))
+
+    def _not_known_yet(self, *_: object) -> NoReturn:
+        raise TypeError(
+            "this number is known only when the routine runs, so Python's range, if and "
+            "min cannot use it. Loop over it with v.loop(stop, start=0, step=1)"
+        )
+
     __radd__, __rmul__ = __add__, __mul__
+    __index__ = __bool__ = __eq__ = _not_known_yet
+    __lt__ = __le__ = __gt__ = __ge__ = _not_known_yet
+    __hash__ = object.__hash__
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,9 @@ class Pointer:
     def __add__(self, count: Int | int) -> "Pointer":
         moved = self.builder.gep(self.value, [as_i64(count)], source_etype=self.element)
         return Pointer(self.builder, moved, self.element)
+
+    def __getitem__(self, _: object) -> NoReturn:
+        raise TypeError("a pointer is not an array: the address of x[i] is x + i")
 
 
 @dataclass(frozen=True)
@@ -93,11 +109,40 @@ class Registers:
         return iter(self._slots)
 
     def __getitem__(self, key: Any) -> Vector:
-        return Vector(self._builder, self._builder.load(self._slots[key]))
+        return Vector(self._builder, self._builder.load(self._slot(key)))
 
     def __setitem__(self, key: Any, vector: Vector) -> None:
-        self._builder.store(vector.value, self._slots[key])
+        expect(Vector, "a register", vector)
+        self._builder.store(vector.value, self._slot(key))
+
+    def _slot(self, key: Any) -> Any:
+        if key in self._slots:
+            return self._slots[key]
+        if any(isinstance(k, Int) for k in (key if isinstance(key, tuple) else [key])):
+            raise TypeError("choose a register with a plain `for`, not with v.loop")
+        raise LookupError(f"{key} is not among v.zeros' keys, {list(self._slots)}")
+
+
+def expect(kind: type[Pointer | Vector], user: str, *values: object) -> None:
+    """LLVM would answer an operand of the wrong kind by ending the process."""
+    for value in values:
+        if not isinstance(value, kind):
+            source = (
+                "an argument plus an offset"
+                if kind is Pointer
+                else "from v.load, v.broadcast or v.zeros"
+            )
+            raise TypeError(
+                f"{user} needs a {kind.__name__} ({source}), not {type(value).__name__}"
+            )
 
 
 def as_i64(number: Int | int) -> Any:
-    return number.value if isinstance(number, Int) else I64(number)
+    if isinstance(number, Int):
+        return number.value
+    if not isinstance(number, Integral):
+        raise TypeError(
+            f"an offset or a count must be an integer, not {type(number).__name__}. "
+            "Divide with //, and put a pointer first in a sum"
+        )
+    return I64(number)

@@ -23,6 +23,7 @@ from gemmlab.jit.values import (
     Scalar,
     Vector,
     as_i64,
+    expect,
 )
 
 
@@ -59,6 +60,7 @@ class VectorCode:
 
     def load(self, address: Pointer) -> Vector:
         """`lanes` neighbouring numbers."""
+        expect(Pointer, "v.load", address)
         return self._wrap(self._ir.load(address.value, typ=self._vector, align=1))
 
     def load_scalar(self, address: Pointer) -> Scalar:
@@ -67,6 +69,8 @@ class VectorCode:
 
     def store(self, address: Pointer, x: Vector, count: int | None = None) -> None:
         """Write every lane, or only the first `count`."""
+        expect(Pointer, "the address of v.store(address, x)", address)
+        expect(Vector, "the x of v.store(address, x)", x)
         if count is not None and count < self.lanes:
             x = self.shuffle(x, x, range(count))
         self._ir.store(x.value, address.value, align=1)
@@ -103,6 +107,8 @@ class VectorCode:
 
     def zeros(self, keys: Iterable[Any]) -> Registers:
         """One vector of zeros for each key."""
+        if isinstance(keys, int):
+            raise TypeError(f"v.zeros takes keys, such as range({keys}), not a size")
         return Registers(self._ir, dict.fromkeys(keys, self._wrap(self._vector(None))))
 
     def broadcast(self, x: Scalar | Pointer) -> Vector:
@@ -112,6 +118,7 @@ class VectorCode:
 
     def fma(self, x: Vector, y: Vector, z: Vector) -> Vector:
         """x·y + z: one instruction, wherever the processor has it."""
+        expect(Vector, "v.fma", x, y, z)
         name = f"fmuladd.{self._suffix}"
         return self._wrap(self._call(name, self._vector, x.value, y.value, z.value))
 

@@ -1,1 +1,1 @@
-"""The one timer and the one error bound."""
+"""The one timer, the one error bound and the one child-process guard."""

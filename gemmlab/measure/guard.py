@@ -17,6 +17,8 @@ from typing import IO, Any
 
 import cloudpickle
 
+from gemmlab.files import write_whole
+
 MOST_PRINTED_BYTES = 2000
 _FOLDER_VARIABLE = "GEMMLAB_GUARD_FOLDER"
 _CHILD = """
@@ -50,8 +52,7 @@ def run_guarded(job: Callable[[], object], seconds: float) -> Outcome:
             return Outcome(value, "raised" if error else "", error, doing, printed)
     if status is None:
         return Outcome(None, "hung", f"{seconds:g} seconds", doing, printed)
-    cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
-    return Outcome(None, "crashed", cause, doing, printed)
+    return Outcome(None, "crashed", _cause(status), doing, printed)
 
 
 def doing(activity: str) -> None:
@@ -89,6 +90,15 @@ def _run_child(folder: Path, seconds: float) -> tuple[int | None, str]:
     return status, bytes(tail).decode(errors="replace")
 
 
+def _cause(status: int) -> str:
+    names = {number.value: number.name for number in signal.Signals}
+    return (
+        names.get(-status, f"signal {-status}")
+        if status < 0
+        else f"exit status {status}"
+    )
+
+
 def _drain(pipe: IO[bytes], tail: deque[int]) -> None:
     with pipe:
         while chunk := os.read(pipe.fileno(), 1 << 16):
@@ -96,14 +106,13 @@ def _drain(pipe: IO[bytes], tail: deque[int]) -> None:
 
 
 def _serve() -> None:
-    folder, value, error = Path(os.environ[_FOLDER_VARIABLE]), None, ""
+    folder = Path(os.environ[_FOLDER_VARIABLE])
     try:
         job, seconds = pickle.loads((folder / "job").read_bytes())
         # If the parent dies, nobody else will stop an endless loop.
         faulthandler.dump_traceback_later(seconds + 10, exit=True)
-        value = job()
+        result = pickle.dumps((job(), ""))
     except BaseException as problem:
-        error = f"{type(problem).__name__}: {problem}"
-    (folder / "unfinished").write_bytes(pickle.dumps((value, error)))
-    (folder / "unfinished").replace(folder / "result")
+        result = pickle.dumps((None, f"{type(problem).__name__}: {problem}"))
+    write_whole(folder / "result", result)
     os._exit(0)  # without waiting for any thread that the job left running

@@ -6,12 +6,13 @@ import mmap
 import numpy as np
 
 from gemmlab.arrays import Array
+from gemmlab.integers import round_up
 
 
 def beside_guard_page(array: Array, side: str = "end") -> Array:
     """A copy whose last (or first) byte touches a page that faults. Not for Windows."""
     page = mmap.PAGESIZE
-    room = -(-array.nbytes // page) * page
+    room = round_up(array.nbytes, page)
     memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
     for offset in (0, page + room):
         address = ctypes.c_void_p(memory.ctypes.data + offset)

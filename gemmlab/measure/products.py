@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from threadpoolctl import threadpool_limits
 
 from gemmlab.arrays import Array
-from gemmlab.measure.accuracy import Reference
+from gemmlab.measure.accuracy import SampledReference
 from gemmlab.measure.timer import Name, Timing, Work, race
 
 # Writes a @ b into c
@@ -74,11 +74,10 @@ def checked(
     preparers: Mapping[Name, Preparer], a: Array, b: Array, c: Array
 ) -> dict[Name, Work]:
     """Each contender's work, once it has been seen to put a @ b in c."""
-    rows = np.linspace(0, len(a) - 1, min(len(a), MOST_ROWS_CHECKED)).astype(int)
-    reference = Reference(a[rows], b)
+    reference = SampledReference(a, b, MOST_ROWS_CHECKED)
     works = {name: prepare(a, b, c) for name, prepare in preparers.items()}
     for name, work in works.items():
         c.fill(np.nan)
         work()
-        reference.check(c[rows], who=str(name))
+        reference.check(c, who=str(name))
     return works

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -68,15 +68,18 @@ def race(
     Say `threaded` if any leaves threads spinning, as OpenBLAS does. Each turn then waits
     for those to stop, and lasts long enough to wake its own.
     """
-    calls = {name: _calls_a_sample(work, warm) for name, work in contenders.items()}
+    if not warm:
+        for work in contenders.values():
+            work()  # compiles, and touches every page
+    turn_seconds = 0.05 if threaded else 0.002
+    turns = {name: _turns(work, turn_seconds) for name, work in contenders.items()}
     times: dict[Name, list[float]] = {name: [] for name in contenders}
     order, rounds, end = list(contenders), 0, time.perf_counter() + seconds
     while rounds < least_rounds or time.perf_counter() < end:
         for name in order:
             if threaded:
                 wait_until_idle()
-            turn_seconds = 0.05 if threaded else 0.002
-            times[name].append(_turn(contenders[name], calls[name], turn_seconds))
+            times[name].append(next(turns[name]))
         order.reverse()  # nobody always follows the same neighbour
         rounds += 1
     return {name: Timing(tuple(seconds)) for name, seconds in times.items()}
@@ -92,10 +95,13 @@ def wait_until_idle(at_most_seconds: float = 1.0) -> None:
             return
 
 
-def _calls_a_sample(work: Work, warm: bool) -> int:
-    if not warm:
-        work()  # compiles, and touches every page
-    return math.ceil(SHORTEST_SAMPLE_SECONDS / max(_sample(work, 1), 1e-8))
+def _turns(work: Work, seconds: float) -> Iterator[float]:
+    once = _sample(work, 1)
+    calls = math.ceil(SHORTEST_SAMPLE_SECONDS / max(once, 1e-8))
+    if once >= seconds:  # that was a whole turn
+        yield once
+    while True:
+        yield _turn(work, calls, seconds)
 
 
 def _turn(work: Work, calls: int, seconds: float) -> float:

@@ -1,4 +1,5 @@
 import itertools
+import time
 
 import numpy as np
 import pytest
@@ -13,6 +14,13 @@ def test_contenders_take_turns_in_alternating_order():
     timings = race({x: lambda x=x: calls.append(x) for x in "abc"}, 0, least_rounds=3)
     assert "".join(x for x, _ in itertools.groupby(calls)) == "abc" + "abcbabc"
     assert [len(timing.rounds) for timing in timings.values()] == [3, 3, 3]
+
+
+@pytest.mark.parametrize(("warm", "expected"), [(True, 3), (False, 4)])
+def test_every_call_of_slow_work_but_the_warm_up_is_a_round(warm, expected):
+    calls = []
+    race({"slow": lambda: calls.append(time.sleep(0.003))}, 0, warm=warm)
+    assert len(calls) == expected
 
 
 def test_a_ratio_cancels_drift_and_one_lucky_round():

@@ -1,0 +1,42 @@
+"""Write a file so that it is never seen half written, and a failure loses nothing."""
+
+import errno
+import json
+import os
+from pathlib import Path
+from uuid import uuid4
+
+
+def write_whole(file: Path, content: bytes) -> None:
+    """Replace `file` in one step. Given a link, replace the file that it points to."""
+    target = _target(file)
+    unfinished = _beside(target)
+    try:
+        unfinished.write_bytes(content)
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_json(file: Path, data: object) -> None:
+    write_whole(file, (json.dumps(data, indent=1) + "\n").encode())
+
+
+def check_writable(file: Path) -> None:
+    """Raise OSError now, rather than after minutes of measuring."""
+    unfinished = _beside(_target(file))
+    unfinished.touch()
+    unfinished.unlink()
+
+
+def _target(file: Path) -> Path:
+    if file.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder", str(file))
+    if file.exists() and not file.is_file():  # a rename would destroy a device or pipe
+        raise OSError(errno.EINVAL, "it is not an ordinary file", str(file))
+    return Path(os.path.realpath(file))
+
+
+def _beside(file: Path) -> Path:
+    """A name that no other thread or machine is using."""
+    return file.with_name(f".unfinished-{uuid4().hex}")
