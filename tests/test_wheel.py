@@ -42,5 +42,11 @@ def test_the_reader_gets_a_copy_that_is_never_overwritten(installed, tmp_path):
     assert "five-loops" in start().stderr
     assert list(tmp_path.iterdir()) == [copy]
     (edited := copy / "chapters/welcome.md").write_text("mine")
-    assert "Copied" not in start().stdout
+    again = start()
+    assert "Copied" not in again.stdout
+    assert "another version" not in again.stderr
+
+    with open(installed / "gemmlab_course/chapters/welcome.md", "a") as upgraded:
+        upgraded.write("News.\n")
+    assert "another version" in start().stderr
     assert edited.read_text() == "mine"

@@ -17,7 +17,7 @@ from gemmlab.arrays import FLOAT32, Array
 from gemmlab.cpu import arguments
 from gemmlab.cpu.context import build
 from gemmlab.cpu.parallel import multiply
-from gemmlab.cpu.peak import chain_work
+from gemmlab.cpu.peak import peak_work
 from gemmlab.cpu.plan import make_plan
 from gemmlab.cpu.workspace import aligned_empty
 from gemmlab.hardware.isa import AVX2, VectorISA
@@ -26,7 +26,7 @@ from gemmlab.jit import assembler, native
 from gemmlab.jit.compiled import compiled
 from gemmlab.jit.intrinsics import address, call
 from gemmlab.jit.listing import Loop, inner_loop
-from gemmlab.measure.accuracy import Reference
+from gemmlab.measure.accuracy import Reference, SampledReference
 from gemmlab.measure.products import random_factors
 from gemmlab.measure.timer import Name, Spread, Work, race
 from gemmlab.models.blocks import Blocks
@@ -76,7 +76,7 @@ def shares_by_round(
     jobs: Mapping[Name, Job], isa: VectorISA, seconds: float
 ) -> dict[Name, Array]:
     """Each job's speed, in per cent of what bare FMAs reached in the same round."""
-    peak = chain_work(FLOAT32, isa.registers * 3 // 4, isa.lanes(4))
+    peak = peak_work(FLOAT32, isa)
     works, flops = zip(*jobs.values(), peak, strict=True)
     timings = race(dict(enumerate(works)), seconds)
     *rates, limit = (flops[i] / np.array(t.rounds) for i, t in timings.items())
@@ -121,14 +121,14 @@ def in_five_loops(kernels: Mapping[Name, Kernel]) -> dict[Name, Job]:
     """One large product around each kernel, checked first on some of its rows."""
     m, n, k = PRODUCT_SHAPE
     a, b = random_factors(m, n, k, FLOAT32)
-    c, rows = _aligned(np.zeros((m, n), FLOAT32)), np.linspace(0, m - 1, 29, dtype=int)
+    c = _aligned(np.zeros((m, n), FLOAT32))
     with threadpool_limits(1):  # or BLAS's threads would spin during the race
-        reference = Reference(a[rows], b)
+        reference = SampledReference(a, b, most_rows=29)
     jobs: dict[Name, Job] = {}
     for name, kernel in kernels.items():
         c.fill(0)
         _add_product(kernel, a, b, c)
-        reference.check(c[rows], who=str(name))
+        reference.check(c, who=str(name))
         jobs[name] = partial(_add_product, kernel, a, b, c), 2 * m * n * k
     return jobs
 

@@ -10,7 +10,7 @@ from gemmlab import gpu
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.bench import gpu_subjects
 from gemmlab.bench.gpu_subjects import Contest, Subject
-from gemmlab.bench.recording import Recording, Size
+from gemmlab.bench.recording import Recording, Result, Size
 from gemmlab.compiler import CANDIDATES, Tile, compile_graph, cost, examples, reference
 from gemmlab.cuda import cublas, device
 from gemmlab.cuda.loading import load
@@ -49,11 +49,15 @@ def subjects() -> list[Subject]:
 
 
 def targets(recording: Recording) -> list[Target]:
+    return targets_from(lambda subject, size: subject.result(recording, size))
+
+
+def targets_from(result_of: Callable[[Subject, Size], Result | None]) -> list[Target]:
     def ratio(subject: Subject, size: Size) -> float | None:
-        result = subject.result(recording, size)
+        result = result_of(subject, size)
         return result.ratio.median if result else None
 
-    results = {tile: generated(tile).result(recording, CUBE) for tile in CANDIDATES}
+    results = {tile: result_of(generated(tile), CUBE) for tile in CANDIDATES}
     ms = {tile: median(result.ms) for tile, result in results.items() if result}
     is_whole = len(ms) == len(CANDIDATES)
     of_best = min(ms.values()) / ms[cost.rank(*CUBE)[0]] if is_whole else None

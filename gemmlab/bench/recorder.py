@@ -19,6 +19,7 @@ from pathlib import Path
 from gemmlab.bench.gpu_subjects import Subject
 from gemmlab.bench.recording import Entry, Recording, Result
 from gemmlab.cuda import device, timing
+from gemmlab.files import write_whole
 from gemmlab.gpu.sources import code_hash
 from gemmlab.measure.guard import run_guarded
 
@@ -99,8 +100,7 @@ def _measure_into(folder: Path, subjects: list[Subject], seconds: float) -> None
     with (folder / "hung").open("w") as hung:
         for number, subject in enumerate(subjects):
             faulthandler.dump_traceback_later(seconds, exit=True, file=hung)
-            (folder / "unfinished").write_bytes(pickle.dumps(measure(subject)))
-            (folder / "unfinished").replace(folder / f"{number}.entry")
+            write_whole(folder / f"{number}.entry", pickle.dumps(measure(subject)))
 
 
 def _empty(subject: Subject, failure: str = "") -> Entry:

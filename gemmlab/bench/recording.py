@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cache
@@ -81,9 +82,9 @@ class Recording:
         return {"format": FORMAT, **asdict(self)}
 
 
-def read(file: Path) -> Recording:
+def read(file: str | os.PathLike[str]) -> Recording:
     try:
-        data = json.loads(file.read_bytes())
+        data = json.loads(Path(file).read_bytes())
         if data["format"] != FORMAT:
             raise ValueError(f"its format is {data['format']!r}, not {FORMAT}")
         device = Device(**data["device"])
@@ -92,7 +93,7 @@ def read(file: Path) -> Recording:
         return Recording(device, data["date"], versions, data["method"], entries)
     except KeyError as error:
         raise BadRecording(f"cannot use {file}: it lacks {error}") from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         raise BadRecording(f"cannot use {file}: {error}") from None
 
 
@@ -108,6 +109,8 @@ def _entry(data: dict[str, Any]) -> Entry:
 
 def _result(data: dict[str, Any]) -> Result:
     result = Result(tuple(data["size"]), tuple(data["ms"]), tuple(data["peer_ms"]))
+    if not all(type(side) is int and side > 0 for side in result.size):
+        raise ValueError(f"the size {result.size} is not of positive whole numbers")
     if not result.ms or len(result.peer_ms) not in (0, len(result.ms)):
         raise ValueError(f"the rounds at {result.size} are missing, or not in pairs")
     if not all(0 < ms < math.inf for ms in result.ms + result.peer_ms):

@@ -1,11 +1,8 @@
 """The results of `gemmlab bench` as JSON; docs/performance.md describes the format."""
 
 import datetime
-import json
-import os
 from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from gemmlab.bench.peers import Peer
@@ -41,26 +38,3 @@ def as_data(
         ],
         "summary": list(summary),
     }
-
-
-def check_writable(file: Path) -> None:
-    """Raise OSError now, rather than after minutes of measuring."""
-    if file.is_dir():
-        raise IsADirectoryError(0, "it is a folder")
-    unfinished = _beside(file)
-    unfinished.touch()
-    unfinished.unlink()
-
-
-def save(data: dict[str, Any], file: Path) -> None:
-    """Replace `file` in one step, so that it is never half written."""
-    unfinished = _beside(file)
-    try:
-        unfinished.write_text(json.dumps(data, indent=1) + "\n", "utf-8")
-        unfinished.replace(file)
-    finally:
-        unfinished.unlink(missing_ok=True)
-
-
-def _beside(file: Path) -> Path:
-    return file.with_name(f".{file.name}.{os.getpid()}")

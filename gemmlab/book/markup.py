@@ -4,6 +4,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 from markupsafe import Markup
@@ -37,13 +38,14 @@ def listing(code: str, language: str = "python", marked: Iterable[int] = ()) -> 
     return Markup('<div class="gl-listing">{}</div>').format(html)
 
 
-def source_listing(definition: Any) -> Markup:
-    """The source of a function, class or module, under the name of its file."""
-    definition = inspect.unwrap(getattr(definition, "py_func", definition))
-    module = getattr(definition, "__module__", definition.__name__)
-    name = module.replace(".", "/") + ".py" if module.startswith("gemmlab.") else module
-    code = _PRAGMA.sub("", textwrap.dedent(inspect.getsource(definition)))
-    return Markup('<div class="gl-file">{}</div>').format(name) + listing(code)
+def source_listing(*definitions: Any) -> Markup:
+    """The source of functions, classes or modules, under the names of their files."""
+    plain = (inspect.unwrap(getattr(one, "py_func", one)) for one in definitions)
+    return joined(
+        Markup('<div class="gl-file">{}</div>').format(name)
+        + listing("\n\n".join(map(_source_of, neighbours)))
+        for name, neighbours in groupby(plain, _file_of)
+    )
 
 
 def kernel_listing(name: str) -> Markup:
@@ -71,3 +73,12 @@ def measured(detail: str) -> Markup:
 
 def joined(pieces: Iterable[object]) -> Markup:
     return Markup("").join(pieces)  # type: ignore[arg-type]
+
+
+def _file_of(definition: Any) -> str:
+    module: str = getattr(definition, "__module__", definition.__name__)
+    return module.replace(".", "/") + ".py" if module.startswith("gemmlab.") else module
+
+
+def _source_of(definition: Any) -> str:
+    return _PRAGMA.sub("", textwrap.dedent(inspect.getsource(definition)))

@@ -36,7 +36,7 @@ def say(text: str) -> None:
 
 def show_source(*definitions: Any) -> None:
     """Display functions or classes as the package defines them: the code that runs."""
-    show(*map(source_listing, definitions))
+    show(source_listing(*definitions))
 
 
 def live_bundles(parts: Sequence[Part]) -> list[dict[str, Any]]:

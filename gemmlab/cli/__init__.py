@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -29,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         commands.add_parser(name, help=summary, add_help=False)
     name = parser.parse_args(argv[:1] or ["--help"]).command
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every locale has × and ᵀ
     own = argparse.ArgumentParser(f"gemmlab {name}", description=COMMANDS[name])
     try:
         return int(importlib.import_module(f"gemmlab.cli.{name}").main(own, argv[1:]))

@@ -15,6 +15,7 @@ from gemmlab.bench.throughput import LAYER, OURS, Comparison
 from gemmlab.cli import CommandError
 from gemmlab.cli.options import between, writing
 from gemmlab.cpu.arguments import MAX_THREADS
+from gemmlab.files import check_writable, write_json
 from gemmlab.hardware.cores import default_threads
 from gemmlab.hardware.machine import this_machine
 from gemmlab.measure.timer import Spread
@@ -46,7 +47,7 @@ def main(parser: ArgumentParser, argv: list[str]) -> int:
 
     if options.json:
         with writing(options.json):
-            report.check_writable(options.json)
+            check_writable(options.json)
     peers, everything, summary = _announce_peers(), [], []
     shapes = [square(n) for n in options.sizes] if options.sizes else SHAPES
     groups = list(
@@ -66,7 +67,7 @@ def main(parser: ArgumentParser, argv: list[str]) -> int:
             summary.append(_summarise(rows, dtype, threads, options))
     if options.json:
         with writing(options.json):
-            report.save(report.as_data(peers, everything, summary), options.json)
+            write_json(options.json, report.as_data(peers, everything, summary))
     return 0
 
 

@@ -1,7 +1,6 @@
 """`gemmlab book`"""
 
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,12 +12,15 @@ from tqdm import tqdm
 from gemmlab.book.notebooks import REPOSITORY, is_notebook
 from gemmlab.book.settings import CACHE_VARIABLE, ONLY_VARIABLE, REPOSITORY_VARIABLE
 from gemmlab.cli import CommandError
+from gemmlab.cli.book_cache import KeptOutputs
+from gemmlab.cli.options import writing
 from gemmlab.cli.project import (
     book_root,
     chapter_files,
     find_chapter,
     kernel_environment,
 )
+from gemmlab.jit.disk_cache import LOG_VARIABLE
 
 _JUPYTER_BOOK = [
     sys.executable,
@@ -30,6 +32,7 @@ _STRICT = ["--warningiserror", "--nitpick", "--keep-going"]
 _NEWS = re.compile(
     r"([\w-]+)\.md: (?:(Executing notebook)|Executed notebook in ([\d.]+)|Using cached)"
 )
+_CACHED = re.compile(r"Cached executed notebook: ID=(\d+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -55,39 +58,44 @@ def main(parser: ArgumentParser, argv: list[str]) -> int:
 
 def build(root: Path, target: Path, only: Path | None, repository: str | None) -> None:
     """Write every page afresh, and replace `target` only if there was no warning."""
-    environment = kernel_environment() | {
-        CACHE_VARIABLE: str(root / "_build" / "cache")
-    }
-    environment[REPOSITORY_VARIABLE] = repository or ""
-    if only:
-        environment[ONLY_VARIABLE] = only.relative_to(root).with_suffix("").as_posix()
-    try:
+    chapters = [only] if only else list(filter(is_notebook, chapter_files(root)))
+    with writing(target.parent):
         target.parent.mkdir(exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix="unfinished-", dir=target.parent)
-    except OSError as error:
-        raise CommandError(
-            f"cannot write to {target.parent}: {error.strerror}"
-        ) from error
-    with scratch as staging:
-        command = [
-            *_JUPYTER_BOOK,
-            "build",
-            str(root),
-            "--path-output",
-            staging,
-            *_STRICT,
-        ]
-        _run(
-            command,
-            environment,
-            1 if only else sum(map(is_notebook, chapter_files(root))),
-        )
-        if target.exists():
-            shutil.move(target, Path(staging, "replaced"))
-        shutil.move(Path(staging, "_build", "html"), target)
+    with scratch as name:
+        staging = Path(name)
+        cache, notes = staging / "cache", staging / "notes"
+        environment = kernel_environment() | {
+            CACHE_VARIABLE: str(cache),
+            LOG_VARIABLE: str(notes),
+            REPOSITORY_VARIABLE: repository or "",
+        }
+        if only:
+            environment[ONLY_VARIABLE] = (
+                only.relative_to(root).with_suffix("").as_posix()
+            )
+        kept = KeptOutputs(root / "_build" / "cache", cache)
+        for chapter in chapters:
+            kept.restore(chapter)
+        command = [*_JUPYTER_BOOK, "build", str(root), "--path-output", name, *_STRICT]
+        try:
+            _run(command, environment, len(chapters), kept)
+        finally:
+            _show_each_line_once(notes)
+        with writing(target):
+            if target.exists():
+                target.rename(staging / "replaced")
+            (staging / "_build" / "html").rename(target)
 
 
-def _run(command: list[str], environment: dict[str, str], chapters: int) -> None:
+def _show_each_line_once(notes: Path) -> None:
+    if notes.exists():
+        sys.stderr.writelines(dict.fromkeys(notes.read_text("utf-8").splitlines(True)))
+
+
+def _run(
+    command: list[str], environment: dict[str, str], chapters: int, kept: KeptOutputs
+) -> None:
     print(
         "Each chapter is run, and times this machine: leave it otherwise idle.",
         flush=True,
@@ -106,6 +114,8 @@ def _run(command: list[str], environment: dict[str, str], chapters: int) -> None
     ):
         for line in process.stdout or ():
             log.append(_COLOUR.sub("", line))
+            if cached := _CACHED.search(log[-1]):
+                kept.keep(int(cached[1]))
             if news := _NEWS.search(log[-1]):
                 chapter, running, seconds = news.groups()
                 bar.set_description(

@@ -3,13 +3,13 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from gemmlab.bench import report
 from gemmlab.cli import CommandError
 from gemmlab.cli.options import writing
 from gemmlab.exercises import check, exercise, progress
 from gemmlab.exercises.progress import Answer
 from gemmlab.exercises.tracks import TRACKS, by_track
 from gemmlab.exercises.verdict import Verdict
+from gemmlab.files import check_writable, write_json
 
 FOLDER = Path("my-exercises")
 TITLES = {"cpu": "CPU track", "gpu": "GPU track", "other": "Other exercises"}
@@ -63,14 +63,14 @@ def _check_all(report_file: Path | None) -> int:
     _print_progress(answers)
     if report_file:
         with writing(report_file):
-            report.save(progress.as_data(answers), report_file)
+            write_json(report_file, progress.as_data(answers))
         print(f"Wrote {report_file}.")
     return int(not all(answer.verdict for answer in answers.values()))
 
 
 def _check_destination(file: Path) -> None:
     with writing(file):
-        report.check_writable(file)
+        check_writable(file)
         if not progress.may_replace(file):
             raise CommandError(
                 f"{file} could be an answer or other work, and was left as it is; give "

@@ -20,6 +20,8 @@ from gemmlab.measure.accuracy import Reference
 from gemmlab.measure.products import random_factors
 from gemmlab.models.block_sizes import default_sizes
 
+REINSTALL = "install gemmlab again, with its dependencies"
+
 
 class Finding(NamedTuple):
     status: str  # "has", "lacks" for something optional, or "BROKEN"
@@ -73,13 +75,12 @@ def _libraries() -> Iterator[Finding]:
 
 
 def _tools() -> Iterator[Finding]:
-    for subject, modules, install in [
-        ("book", "jupyter_book plotly ipywidgets sphinx_exercise", "."),
-        ("lab", "jupyterlab jupyterlab_myst jupytext", "."),
-        ("tests", "pytest hypothesis playwright", '".[test]"'),
+    for subject, modules, remedy in [
+        ("book", "jupyter_book plotly ipywidgets sphinx_exercise", REINSTALL),
+        ("lab", "jupyterlab jupyterlab_myst jupytext", REINSTALL),
+        ("tests", "pytest hypothesis playwright", "in a clone, `python run.py test`"),
     ]:
         if missing := [name for name in modules.split() if find_spec(name) is None]:
-            remedy = f"in the clone, run `pip install -e {install}`"
             yield Finding("lacks", subject, f"needs {', '.join(missing)}: {remedy}")
         else:
             yield Finding("has", subject, modules.replace(" ", ", "))
@@ -94,7 +95,7 @@ def _compiler() -> Iterator[Finding]:
         remedy = (
             "NVIDIA has no build for macOS"
             if platform.system() == "Darwin"
-            else "in the clone, run `pip install -e .`"
+            else REINSTALL
         )
         detail = f"the book's own kernels still run, but not yours: {remedy}"
         yield Finding("lacks", "NVRTC", detail)
@@ -118,7 +119,7 @@ def _gpu() -> Iterator[Finding]:
     if find_spec("cupy"):
         yield Finding("has", "CuPy", "installed")
     else:
-        remedy = '`pip install -e ".[cuda12]"`, or cuda13, as your driver allows'
+        remedy = "`pip install cupy-cuda12x`, or 13x, as your driver allows"
         yield Finding("lacks", "CuPy", f"of use only with a GPU: {remedy}")
 
 

@@ -3,7 +3,9 @@
 import os
 import sys
 from argparse import ArgumentParser
+from pathlib import Path
 
+from gemmlab.cli.options import writing
 from gemmlab.cli.project import (
     book_root,
     chapter_files,
@@ -27,9 +29,23 @@ def main(parser: ArgumentParser, argv: list[str]) -> int:
     ]
     if sys.platform != "win32" and os.geteuid() == 0:
         options.append("--allow-root")  # usual in a container
+    _ensure_a_home(root / "_build" / "home")
 
     from jupyterlab.labapp import LabApp
 
     os.environ.update(kernel_environment())
     LabApp.launch_instance([*options, *argv[ours:]])
     return 0
+
+
+def _ensure_a_home(substitute: Path) -> None:
+    """JupyterLab cannot start without a home to write to, which a container may lack."""
+    home = os.path.expanduser("~")
+    if os.path.isdir(home) and os.access(home, os.W_OK):
+        return
+    with writing(substitute):
+        substitute.mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.environ["HOME"] = str(substitute)
+    print(
+        f"Cannot write to {home}, so {substitute} is the home folder.", file=sys.stderr
+    )

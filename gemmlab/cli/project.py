@@ -1,6 +1,8 @@
 """Find the book's sources, and the environment in which its chapters run."""
 
+import hashlib
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,34 +11,62 @@ from gemmlab.cli import CommandError
 PACKAGE_PARENT = Path(__file__).parents[2]
 SHIPPED = PACKAGE_PARENT / "gemmlab_course"  # where a wheel keeps the chapters
 COPY_NAME = "gemmlab-course"
+EDITION_FILE = ".edition"  # in a copy: a hash of the chapters that it was made from
 
 
 def book_root() -> Path:
     """The nearest book at or above this folder, our own checkout, or the reader's copy."""
     copy = Path.cwd() / COPY_NAME
     for folder in [Path.cwd(), *Path.cwd().parents, copy, PACKAGE_PARENT]:
-        if (folder / "_toc.yml").is_file() and (folder / "chapters").is_dir():
+        if os.path.isfile(folder / "_toc.yml") and os.path.isdir(folder / "chapters"):
+            if folder.name == COPY_NAME and SHIPPED.is_dir():
+                _mention_another_edition(folder)
             return folder
     if not SHIPPED.is_dir():
         raise CommandError(
             "found no _toc.yml and chapters/; run this in a clone of gemmlab"
         )
-    if copy.exists():
+    if os.path.lexists(copy):
         raise CommandError(
             f"{copy} is in the way of the chapters, and was left as it is"
         )
+    _copy_chapters(copy)
+    print(f"Copied the chapters to {copy}. They are yours, and are never overwritten.")
+    return copy
+
+
+def _copy_chapters(copy: Path) -> None:
     try:
         with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
             # File by file, so that a read-only install gives a copy that can be edited.
-            for file in filter(Path.is_file, SHIPPED.rglob("*")):
+            for file in _shipped_files():
                 target = Path(scratch, COPY_NAME, file.relative_to(SHIPPED))
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(file.read_bytes())
+            Path(scratch, COPY_NAME, EDITION_FILE).write_bytes(_shipped_edition())
             Path(scratch, COPY_NAME).rename(copy)
     except OSError as error:
-        raise CommandError(f"cannot create {copy}: {error.strerror}") from error
-    print(f"Copied the chapters to {copy}. They are yours, and are never overwritten.")
-    return copy
+        if not os.path.isfile(copy / EDITION_FILE):  # else another process was first
+            raise CommandError(f"cannot create {copy}: {error.strerror}") from error
+
+
+def _mention_another_edition(copy: Path) -> None:
+    record = copy / EDITION_FILE
+    if not record.is_file() or record.read_bytes() != _shipped_edition():
+        print(
+            f"Note: {copy} was copied from another version of gemmlab. To get this "
+            "version's chapters, rename that folder, and run this again from beside it.",
+            file=sys.stderr,
+        )
+
+
+def _shipped_files() -> list[Path]:
+    return sorted(filter(Path.is_file, SHIPPED.rglob("*")))
+
+
+def _shipped_edition() -> bytes:
+    everything = b"".join(file.read_bytes() for file in _shipped_files())
+    return hashlib.sha256(everything).hexdigest().encode()
 
 
 def chapter_files(root: Path) -> list[Path]:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from gemmlab.bench import gpu_subjects, ptx_subjects, recorder, report
+from gemmlab.bench import gpu_subjects, ptx_subjects, recorder
 from gemmlab.bench.recording import Entry
 from gemmlab.cli import CommandError
 from gemmlab.cli.options import writing
 from gemmlab.cuda.device import NoDevice
+from gemmlab.files import check_writable, write_json
 
 
 def main(parser: ArgumentParser, argv: list[str]) -> int:
@@ -23,7 +24,7 @@ def main(parser: ArgumentParser, argv: list[str]) -> int:
     subjects = [one for one in subjects if one.name in (options.only or names)]
 
     with writing(options.file):
-        report.check_writable(options.file)
+        check_writable(options.file)
     try:
         recording = recorder.recording_of([])
     except NoDevice as error:
@@ -36,7 +37,7 @@ def main(parser: ArgumentParser, argv: list[str]) -> int:
         tqdm.write(_describe(entry))
         recording = replace(recording, entries=(*recording.entries, entry))
         with writing(options.file):  # every time, so that Ctrl-C loses little
-            report.save(recording.as_data(), options.file)
+            write_json(options.file, recording.as_data())
     failures = sum(bool(entry.failure) for entry in recording.entries)
     print(f"Wrote {options.file}: {len(subjects)} entries, of which {failures} failed.")
     return 1 if failures else 0

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gemmlab import roofline
-from gemmlab.bench.report import check_writable
 from gemmlab.cli import CommandError
 from gemmlab.cli.options import between, writing
 from gemmlab.cuda import CompileError
 from gemmlab.cuda.device import NoDevice
+from gemmlab.files import check_writable, write_whole
 from gemmlab.hardware.cores import default_threads, usable_cores
 from gemmlab.roofline import Ceilings, likwid, plot, saved
 from gemmlab.roofline.roofs import fingerprint
@@ -76,7 +76,7 @@ def _run(options: Namespace) -> None:
             roofline.save(rooflines, options.json)
     if options.html:
         with writing(options.html):
-            options.html.write_text(roofline.html(*rooflines), "utf-8")
+            write_whole(options.html, roofline.html(*rooflines).encode())
     for roofs in (x for x in rooflines if options.likwid and x.threads):
         print(f"\n{roofs.name}: the same loops again, in turn with likwid-bench")
         for name, kernel, ours, theirs in likwid.compare(roofs):

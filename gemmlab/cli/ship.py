@@ -11,15 +11,29 @@ import jupytext
 
 from gemmlab.book.settings import BUILDING_VARIABLE
 from gemmlab.cli import CommandError
-from gemmlab.cli.project import book_root, chapter_files, kernel_environment
+from gemmlab.cli.project import (
+    book_root,
+    chapter_files,
+    find_chapter,
+    kernel_environment,
+)
 from gemmlab.cuda import shipped, toolkit
 
 
 def main(parser: ArgumentParser, argv: list[str]) -> int:
-    parser.parse_args(argv)
+    parser.add_argument("chapter", nargs="?", help="only this one, such as registers")
+    name = parser.parse_args(argv).chapter
     if not toolkit.installed():
         raise CommandError("this needs NVIDIA's compiler; see `gemmlab doctor`")
-    for chapter in chapters_that_compile(book_root()):
+    root = book_root()
+    chapters = chapters_that_compile(root)
+    if name is not None:
+        if (only := find_chapter(root, name)) not in chapters:
+            raise CommandError(
+                f"{only.stem} compiles no CUDA, so it has nothing to ship"
+            )
+        chapters = [only]
+    for chapter in chapters:
         with tempfile.TemporaryDirectory() as notes:
             run_cells(chapter, Path(notes))
             count = shipped.write_archive(archive_of(chapter), Path(notes))

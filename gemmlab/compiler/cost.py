@@ -9,7 +9,7 @@ from gemmlab.gpu.choice import (
     LAUNCH_SECONDS,
     RECORDED_MULTIPROCESSORS,
 )
-from gemmlab.gpu.kernel import WARP
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.models.occupancy import SCHEDULERS, occupancy
 
 # From the 64.7 TFLOP/s that the H100 reached on FMAs alone.

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 MOST_NODES = 1000
 
@@ -44,12 +45,13 @@ def parse(text: str) -> Graph:
     if not isinstance(text, str):
         raise TypeError(f"a graph is given as text, not as {type(text).__name__}")
     nodes: dict[str, Node] = {}
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
         if not (line := line.partition("#")[0].strip()):
             continue
         name, equals, call = (part.strip() for part in line.partition("="))
         if not (equals and name.isidentifier()):
             raise GraphError(line[:40], f"line {number} must start with `name =`")
+        name = normalize("NFKC", name)  # as `ast` spells the names that a call reads
         if name in nodes:
             raise GraphError(name, f"it is defined a second time on line {number}")
         if len(nodes) == MOST_NODES:
@@ -84,7 +86,7 @@ def _node(name: str, text: str) -> Node:
     if operation == "input":
         if call.keywords:
             raise GraphError(name, "input takes only a shape, as in `input(64, 32)`")
-        return Node(operation, (), tuple(_number(name, one) for one in call.args))
+        return Node(operation, (), tuple(_number(name, one, text) for one in call.args))
     if operation not in OPERATIONS:
         known = ", ".join(["input", *OPERATIONS])
         raise GraphError(name, f"{operation} is not supported; choose from {known}")
@@ -93,7 +95,9 @@ def _node(name: str, text: str) -> Node:
     sources = tuple(one.id for one in call.args[:count] if isinstance(one, ast.Name))
     given = dict(zip(defaults, call.args[count:], strict=False))
     given |= {str(keyword.arg): keyword.value for keyword in call.keywords}
-    numbers = defaults | {key: _number(name, value) for key, value in given.items()}
+    numbers = defaults | {
+        key: _number(name, value, text) for key, value in given.items()
+    }
     if (
         len(sources) != count
         or len(call.args) + len(call.keywords) != count + len(given)
@@ -107,13 +111,12 @@ def _node(name: str, text: str) -> Node:
     return Node(operation, sources, tuple(numbers.values()))
 
 
-def _number(name: str, expression: ast.expr) -> Any:
+def _number(name: str, expression: ast.expr, text: str) -> Any:
     try:
         value = ast.literal_eval(expression)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, RecursionError):
         value = None
     if type(value) not in (int, float):
-        raise GraphError(
-            name, f"`{ast.unparse(expression)[:60]}` is not a plain number"
-        )
+        written = ast.get_source_segment(text, expression)
+        raise GraphError(name, f"`{written:.60}` is not a plain number")
     return value

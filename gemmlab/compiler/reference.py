@@ -20,10 +20,14 @@ class Value(NamedTuple):
 
     def check(self, got: Array, name: str) -> None:
         """Raise ArithmeticError unless `got` is right to within rounding."""
+        if got.shape != self.exact.shape:
+            raise ArithmeticError(
+                f"{name} has shape {got.shape}, not {self.exact.shape}"
+            )
         with np.errstate(invalid="ignore"):
             right = (abs(got - self.exact) <= self.error) | (got == self.exact)
         right |= np.isnan(got) & np.isnan(self.exact)
-        if got.shape != self.exact.shape or not right.all():
+        if not right.all():
             raise ArithmeticError(
                 f"{name} has {(~right).sum():,} of {right.size:,} elements wrong"
             )
@@ -40,6 +44,8 @@ def check(
     graph: Graph, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
 ) -> None:
     """Raise ArithmeticError, naming the node, unless the outputs agree with NumPy."""
+    if not outputs or not outputs.keys() <= graph.keys():
+        raise ValueError(f"outputs must name nodes of the graph, not {list(outputs)}")
     values = evaluate(graph, inputs)
     for name, got in outputs.items():
         values[name].check(got, name)

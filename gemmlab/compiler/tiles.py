@@ -2,13 +2,16 @@
 
 from dataclasses import astuple, dataclass
 
-from gemmlab.gpu.kernel import MOST_STATIC_BYTES, MOST_THREADS
+from gemmlab.hardware.gpu_limits import (
+    MOST_BLOCK_THREADS,
+    MOST_STATIC_BYTES,
+    MOST_THREAD_REGISTERS,
+)
 from gemmlab.models.occupancy import REGISTERS
 
 LANES_M, LANES_N = 4, 8  # a warp's threads, as they lie over C
 PAD = 4  # floats after each row in shared memory, to spread stores over the banks
 SPARE_REGISTERS = 24  # for addresses and counters
-MOST_REGISTERS = 255
 SIDES = (4, 8, 16, 32, 64, 128, 256)
 
 
@@ -57,7 +60,7 @@ class Tile:
             f"a block must hold a warp's {LANES_M}·tm × {LANES_N}·tn",
         )
         least = max(self.bm, self.bn, self.bk)
-        most = min(self.bk * min(self.bm, self.bn) // 4, MOST_THREADS)
+        most = min(self.bk * min(self.bm, self.bn) // 4, MOST_BLOCK_THREADS)
         require(
             least <= self.threads <= most,
             f"it has {self.threads} threads, and copying its tiles takes at least "
@@ -68,7 +71,7 @@ class Tile:
             f"it needs {self.shared_bytes:,} bytes of shared memory, and the limit is "
             f"{MOST_STATIC_BYTES:,}",
         )
-        allowed = min(MOST_REGISTERS, REGISTERS // self.threads)
+        allowed = min(MOST_THREAD_REGISTERS, REGISTERS // self.threads)
         require(
             self.registers <= allowed,
             f"a thread needs about {self.registers} registers, and can have {allowed}",

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gemmlab.arrays import FLOAT32, FLOAT64, Array, FloatType
+from gemmlab.arrays import FLOAT32, FLOAT64, Array, FloatType, check_factors
 from gemmlab.cpu.epilogue import ACTIVATIONS, Epilogue
-from gemmlab.hardware.machine import this_machine
+from gemmlab.hardware.machine import Machine, this_machine
 from gemmlab.models.block_sizes import default_sizes
 from gemmlab.models.blocks import Blocks
 
@@ -25,10 +25,7 @@ def factors(a: ArrayLike, b: ArrayLike) -> tuple[Array, Array, FloatType]:
     """a and b as matrices that can be multiplied, and the type of their product."""
     a, b = np.asarray(a), np.asarray(b)
     dtype = _product_type(a.dtype, b.dtype)
-    if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
-        raise ValueError(
-            f"a and b must have shapes (m, k) and (k, n), not {a.shape} and {b.shape}"
-        )
+    check_factors(a, b)
     return a, b, dtype
 
 
@@ -85,15 +82,18 @@ def epilogue(
     return Epilogue(alpha, 0.0 if c is None else beta, vector, *ACTIVATIONS[activation])
 
 
-def check_blocks(blocks: object, dtype: FloatType) -> None:
+def check_blocks(
+    blocks: object, dtype: FloatType, machine: Machine | None = None
+) -> None:
+    """Refuse all but `Blocks` whose tile the machine, by default this one, can build."""
     if not isinstance(blocks, Blocks):
         raise TypeError(f"blocks must be a gemmlab.Blocks, not {type(blocks).__name__}")
-    _check_tile(blocks, dtype)
+    _check_tile(blocks, dtype, machine)
 
 
 @lru_cache(maxsize=256)
-def _check_tile(blocks: Blocks, dtype: FloatType) -> None:
-    default_sizes(this_machine(), dtype.itemsize, blocks)
+def _check_tile(blocks: Blocks, dtype: FloatType, machine: Machine | None) -> None:
+    default_sizes(machine or this_machine(), dtype.itemsize, blocks)
 
 
 @lru_cache(maxsize=64)

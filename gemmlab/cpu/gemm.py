@@ -9,7 +9,8 @@ from gemmlab.cpu.parallel import multiply
 from gemmlab.cpu.paths.rule import best_plan
 from gemmlab.cpu.plan import make_plan, threads_worth_using
 from gemmlab.hardware.cores import default_threads
-from gemmlab.models.blocks import Blocks, whole_number
+from gemmlab.integers import whole_number
+from gemmlab.models.blocks import Blocks
 
 
 def gemm(

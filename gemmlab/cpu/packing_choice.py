@@ -25,9 +25,10 @@ from gemmlab.cpu.workspace import (
     take,
 )
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.jit.compiled import compiled, entry_point
 from gemmlab.models.block_sizes import default_sizes
-from gemmlab.models.blocks import Blocks, whole_number
+from gemmlab.models.blocks import Blocks
 
 # What each choice packs: A, and B.
 CHOICES = {
@@ -64,10 +65,10 @@ def prepared(
     """`multiply` with its checks done, for timing: a call does `repeats` products."""
     if not isinstance(packed, str) or packed not in CHOICES:
         raise ValueError(f"packed must be one of {', '.join(CHOICES)}, not {packed!r}")
-    if blocks is not None and not isinstance(blocks, Blocks):
-        raise TypeError(f"blocks must be a gemmlab.Blocks, not {type(blocks).__name__}")
     repeats = whole_number("repeats", repeats, 1 << 30)
     a, b, dtype = arguments.factors(a, b)
+    if blocks is not None:
+        arguments.check_blocks(blocks, dtype)
     (m, k), n, machine = a.shape, b.shape[1], this_machine()
     c = arguments.output(c, (m, n), dtype)
     sizes = default_sizes(machine, dtype.itemsize, blocks).within(m, n, k)

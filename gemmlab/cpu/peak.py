@@ -7,6 +7,7 @@ import numpy as np
 
 from gemmlab.arrays import FloatType
 from gemmlab.cpu.context import routine
+from gemmlab.hardware.isa import VectorISA
 from gemmlab.hardware.machine import this_machine
 from gemmlab.jit.values import Int, Pointer
 from gemmlab.jit.vector import VectorCode
@@ -38,7 +39,7 @@ def chain_work(dtype: FloatType, chains: int, lanes: int) -> tuple[Work, int]:
     return partial(function, STEPS, numbers), 2 * STEPS * chains * lanes
 
 
-def peak_work(dtype: FloatType) -> tuple[Work, int]:
+def peak_work(dtype: FloatType, isa: VectorISA | None = None) -> tuple[Work, int]:
     """`chain_work` with enough chains to keep every FMA unit busy."""
-    isa = this_machine().isa
+    isa = isa or this_machine().isa
     return chain_work(dtype, isa.registers * 3 // 4, isa.lanes(dtype.itemsize))

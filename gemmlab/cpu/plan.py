@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from gemmlab.arrays import FloatType
 from gemmlab.cpu.context import make_context
-from gemmlab.cpu.workspace import Layout, layout_for, round_up
+from gemmlab.cpu.workspace import Layout, layout_for
 from gemmlab.hardware.machine import Machine, this_machine
+from gemmlab.integers import round_up
 from gemmlab.models.block_sizes import default_sizes
 from gemmlab.models.blocks import Blocks, Sizes
 

@@ -43,6 +43,8 @@ def remember(a: Array, b: Array, c: Array | None, plan: Plan) -> None:
     # Shape and flags settle the strides only if an array is dense, with no side of 1.
     if 1 in a.shape or 1 in b.shape or not all(each.forc for each in flags):
         return
+    if c is not None and not c.flags.c_contiguous:
+        return  # `gemm` turns such a product unless it has a bias, so it has two plans
     if len(_known) >= MOST_REMEMBERED:
         _known.clear()
     _known[a.shape, b.shape, a.itemsize, c is None] = Known(

@@ -14,9 +14,9 @@ from gemmlab.cpu import team
 from gemmlab.cpu.arguments import MAX_THREADS
 from gemmlab.cpu.team import share_out
 from gemmlab.hardware.cores import default_threads
+from gemmlab.integers import whole_number
 from gemmlab.jit.compiled import compiled
 from gemmlab.jit.intrinsics import bind
-from gemmlab.models.blocks import whole_number
 
 FLOPS_A_POINT = 7
 MOST_STEPS = MOST_ROWS = 1 << 20

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from gemmlab.arrays import Array
 from gemmlab.cpu.arguments import factors
+from gemmlab.integers import whole_number
 from gemmlab.jit.compiled import compiled, inlined
-from gemmlab.models.blocks import whole_number
 
 LARGEST_TILE = 1 << 20
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gemmlab.arrays import FLOAT32, FLOAT64, Array, FloatType
+from gemmlab.integers import round_up
 from gemmlab.jit.compiled import inlined
 from gemmlab.models.blocks import Sizes
 
@@ -79,7 +80,3 @@ def aligned_empty(shape: tuple[int, ...], dtype: FloatType) -> Array:
     memory = np.empty(length + ALIGNMENT, dtype)
     start = -memory.ctypes.data % boundary // dtype.itemsize
     return memory[start : start + length].reshape(shape)
-
-
-def round_up(size: int, unit: int) -> int:
-    return -(-size // unit) * unit

@@ -11,7 +11,7 @@ from typing import Any
 
 from gemmlab.cuda import nvrtc, toolkit
 from gemmlab.cuda.shipped import shipped
-from gemmlab.cuda.symbols import find_kernel, is_ptx
+from gemmlab.cuda.symbols import find_kernel, is_ptx, without_byte_order_mark
 
 H100 = "sm_90"
 Defines = Mapping[str, object]
@@ -58,6 +58,7 @@ def to_ptx(
         raise TypeError(f"source must be a kernel's text, not {type(source).__name__}")
     if not re.fullmatch(r"sm_\d+[af]?", arch):
         raise ValueError(f'arch must look like "sm_90", not {arch!r}')
+    source = without_byte_order_mark(source)
     if is_ptx(source):
         if defines:
             raise ValueError("defines are for CUDA C++, and this source is PTX")

@@ -8,8 +8,6 @@ from gemmlab.cuda import device
 from gemmlab.cuda.device import DeviceArray
 from gemmlab.measure.timer import Work
 
-NAME = "cuBLAS"
-
 
 def prepare(a: DeviceArray, b: DeviceArray) -> Work:
     """Work that returns a @ b, always in the same array."""

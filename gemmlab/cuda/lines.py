@@ -28,10 +28,13 @@ def linked(source: str, defines: Defines | None = None) -> Linked:
 
 
 def busiest_loop(code: MachineCode) -> Counter[str]:
-    """The instructions, without their suffixes, in the loop that has the most FMAs."""
-    loops = []
-    for jump in re.finditer(r"BRA\b.*`\((\S+)\)", code.sass):
-        body = code.sass[code.sass.index(f"{jump[1]}:") : jump.end()]
+    """The instructions, without their suffixes, in the loop that has the most FMAs.
+
+    One that is guarded by @!PT is issued but never carried out, and counts as a NOP.
+    """
+    sass, loops = re.sub(r"@!PT .*", "NOP", code.sass), []
+    for jump in re.finditer(r"BRA\b.*`\((\S+)\)", sass):
+        body = sass[sass.index(f"{jump[1]}:") : jump.end()]
         loops.append(Counter(re.findall(r"^ +(?:@\S+ )?(\w+)", body, re.MULTILINE)))
     return max(loops, key=lambda loop: loop["FFMA"], default=Counter())
 

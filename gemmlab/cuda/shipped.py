@@ -15,6 +15,7 @@ from typing import Any
 
 from gemmlab.cuda import toolkit
 from gemmlab.cuda.toolkit import CompileError, CompilerMissing
+from gemmlab.files import write_whole
 
 ARCHIVES = Path(__file__).parent / "archives"
 NOTES_VARIABLE = "GEMMLAB_COMPILER_NOTES"  # a folder in which to note every question
@@ -63,7 +64,13 @@ def shipped(ask: Callable[..., Any]) -> Callable[..., Any]:
 
 def read_archive(archive: Path) -> dict[str, Any]:
     """{"nvrtc": the version that answered, "entries": a list}"""
-    content: dict[str, Any] = json.loads(lzma.decompress(archive.read_bytes()))
+    try:
+        content: dict[str, Any] = json.loads(lzma.decompress(archive.read_bytes()))
+    except (OSError, lzma.LZMAError) as error:
+        raise CompilerMissing(
+            f"{archive}, which stands in for NVIDIA's compiler, cannot be read "
+            f"({error}); install gemmlab again"
+        ) from error
     return content
 
 
@@ -72,7 +79,7 @@ def write_archive(archive: Path, notes: Path) -> int:
     entries = [json.loads(note.read_bytes()) for note in sorted(notes.iterdir())]
     content = {"nvrtc": toolkit.version("nvrtc"), "entries": entries}
     archive.parent.mkdir(exist_ok=True)
-    archive.write_bytes(lzma.compress(json.dumps(content).encode()))
+    write_whole(archive, lzma.compress(json.dumps(content).encode()))
     return len(entries)
 
 

@@ -12,8 +12,13 @@ def without_comments(text: str) -> str:
     )
 
 
+def without_byte_order_mark(text: str) -> str:
+    """Some editors begin a file with one, and NVIDIA's tools refuse it."""
+    return text.removeprefix("\ufeff")
+
+
 def is_ptx(source: str) -> bool:
-    return without_comments(source).lstrip().startswith(".")
+    return without_comments(without_byte_order_mark(source)).lstrip().startswith(".")
 
 
 def plain_name(symbol: str) -> str:
@@ -44,5 +49,8 @@ def find_kernel(ptx: str, name: str | None) -> str:
     if len(matches) != 1:
         plain = [plain_name(symbol) for symbol in symbols]
         choices = plain if len(set(plain)) == len(plain) else symbols
-        raise ValueError(f"kernel= must name one of {', '.join(choices)}, not {name!r}")
+        listed = ", ".join(choices)
+        if not matches:
+            raise ValueError(f"no kernel is called {name!r}; the source has {listed}")
+        raise ValueError(f"kernel= must name one of {listed}, not {name!r}")
     return str(matches[0])

@@ -1,69 +1,19 @@
 """Check Python's values against a kernel's parameters, and put them in memory."""
 
-import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gemmlab.arrays import Array, FloatType
-from gemmlab.cuda.symbols import plain_name, without_comments
-from gemmlab.emulator.program import Program
+from gemmlab.cuda.symbols import plain_name
 from gemmlab.emulator.ptx import TYPES, U64, Variable
 from gemmlab.emulator.regions import Region
+from gemmlab.emulator.signature import ELEMENTS, Declared
 from gemmlab.emulator.threads import Launch
 
 MOST_ARRAY_BYTES = 2**28
-
-# What a pointer to each C type may be given. Other types take any array.
-_ELEMENTS = {
-    name: dtypes.split()
-    for names, dtypes in [
-        ("float float2 float3 float4", "float32 complex64"),
-        ("double double2", "float64 complex128"),
-        ("half __half half2 __half2", "float16"),
-        ("int unsigned int32_t uint32_t uint", "int32 uint32"),
-        ("int64_t uint64_t size_t", "int64 uint64"),
-    ]
-    for name in names.split()
-}
-
-
-class Declared(NamedTuple):
-    """What the source says of a parameter. PTX keeps only its size."""
-
-    name: str
-    element: str = ""  # the C type that it points to, if that is a plain one
-    is_pointer: bool | None = None  # None if that cannot be told
-    is_const: bool = False
-
-
-def declarations(source: str, program: Program) -> list[Declared]:
-    """Read the kernel's signature, where it is plain enough to be read."""
-    kernel, name = program.kernel, plain_name(program.kernel.name)
-    header = rf"__global__[^;{{}}]*?\b{re.escape(name)}\s*\(([^()]*)\)[^;{{}}]*\{{"
-    found = re.findall(header, without_comments(source))
-    texts = found[0].split(",") if len(found) == 1 else []
-    if len(texts) == len(kernel.parameters) and all(map(str.strip, texts)):
-        return list(map(_declared, texts))
-    return [
-        Declared(f"argument {i}" if "_param_" in parameter.name else parameter.name)
-        for i, parameter in enumerate(kernel.parameters)
-    ]
-
-
-def _declared(text: str) -> Declared:
-    words = [
-        w for w in re.findall(r"\w+", re.sub(r"\[.*", "", text)) if "restrict" not in w
-    ]
-    depth = text.count("*") + text.count("[")
-    kind = [w for w in words[:-1] if w not in ("const", "volatile")]
-    element = " ".join(kind).replace("unsigned int", "unsigned")
-    element = re.sub(r"(unsigned )?long long", "int64_t", element)
-    is_const = depth == 1 and "const" in re.findall(r"\w+", text.partition("*")[0])
-    is_pointer = True if depth else False if element in _ELEMENTS else None
-    return Declared(words[-1], element if depth == 1 else "", is_pointer, is_const)
 
 
 class Binder:
@@ -152,7 +102,7 @@ class Binder:
     def _pointer(self, declared: Declared, array: Array) -> np.uint64:
         name = declared.name
         _check_array(name, array)
-        wanted = _ELEMENTS.get(declared.element)
+        wanted = ELEMENTS.get(declared.element)
         if wanted and array.dtype.name not in wanted and not array.dtype.names:
             raise TypeError(
                 f"{name} points to {declared.element}, so it needs an array of "

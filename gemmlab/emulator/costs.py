@@ -3,10 +3,11 @@
 import numpy as np
 
 from gemmlab.arrays import Array
+from gemmlab.hardware.gpu_limits import WARP
 
 SECTOR_BYTES = 32
 BANKS, BANK_BYTES = 32, 4
-_LANES = np.arange(32)
+_LANES = np.arange(WARP)
 
 
 def sectors(addresses: Array) -> int:

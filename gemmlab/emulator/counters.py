@@ -9,9 +9,10 @@ import numpy as np
 
 from gemmlab.arrays import Array
 from gemmlab.emulator import costs
-from gemmlab.emulator.geometry import MOST_BLOCK_THREADS, WARP, Batch
+from gemmlab.emulator.geometry import Batch
 from gemmlab.emulator.merging import Span
 from gemmlab.emulator.regions import Access
+from gemmlab.hardware.gpu_limits import MOST_BLOCK_THREADS, WARP
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ it. The compiler's own layout promises neither.
 import math
 from typing import NamedTuple
 
-from gemmlab.emulator.ptx import Function, Instruction, instruction
+from gemmlab.emulator.ptx import Function, Instruction
 
 
 class Node(NamedTuple):
@@ -43,7 +43,7 @@ def arrange(function: Function) -> list[Node]:
 
     def node(pc: int) -> Node:
         if pc < 0:
-            return Node(instruction("loop", code[~pc].line), position[~pc], ())
+            return Node(Instruction.of("loop", code[~pc].line), position[~pc], ())
         following = edge(pc, pc + 1) if _falls_through(code[pc]) else -1
         return Node(code[pc], following, tuple(edge(pc, to) for to in jumps[pc]))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gemmlab.arrays import Array
-from gemmlab.emulator.geometry import WARP
+from gemmlab.hardware.gpu_limits import WARP
 
 
 class Fragment(NamedTuple):

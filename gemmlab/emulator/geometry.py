@@ -10,10 +10,14 @@ import numpy as np
 
 from gemmlab.arrays import Array
 from gemmlab.emulator.errors import KernelFault, Thread
+from gemmlab.hardware.gpu_limits import (
+    LARGEST_BLOCK,
+    LARGEST_GRID,
+    MOST_BLOCK_THREADS,
+    WARP,
+)
+from gemmlab.integers import round_up
 
-WARP = 32
-MOST_BLOCK_THREADS = 1024
-LARGEST = {"grid": (2**31 - 1, 65535, 65535), "block": (1024, 1024, 64)}  # as on a GPU
 MOST_THREADS = 2**24  # ours; a GPU has no such limit
 
 Extent = int | Sequence[int]
@@ -26,7 +30,9 @@ class Geometry:
 
     @classmethod
     def checked(cls, grid: Extent, block: Extent) -> "Geometry":
-        geometry = cls(_sides("grid", grid), _sides("block", block))
+        geometry = cls(
+            _sides("grid", grid, LARGEST_GRID), _sides("block", block, LARGEST_BLOCK)
+        )
         if geometry.threads > MOST_BLOCK_THREADS:
             raise ValueError(
                 f"a block has at most {MOST_BLOCK_THREADS} threads, and "
@@ -50,7 +56,7 @@ class Geometry:
     @cached_property
     def lanes(self) -> int:
         """A block's threads, rounded up to whole warps."""
-        return -(-self.threads // WARP) * WARP
+        return round_up(self.threads, WARP)
 
     def thread(self, number: int) -> Thread:
         """Threads are numbered through the grid: block × lanes + place in the block."""
@@ -89,7 +95,7 @@ class Batch:
         return KernelFault(kind, line, f"{threads[0]} {what}", threads)
 
 
-def _sides(name: str, extent: Extent) -> tuple[int, ...]:
+def _sides(name: str, extent: Extent, largest: tuple[int, ...]) -> tuple[int, ...]:
     try:
         given = extent if np.iterable(extent) else [extent]
         sides = tuple(map(operator.index, given))
@@ -99,8 +105,8 @@ def _sides(name: str, extent: Extent) -> tuple[int, ...]:
         ) from None
     if not 1 <= len(sides) <= 3 or min(sides) < 1:
         raise ValueError(f"{name} needs one to three sides of at least 1, not {sides}")
-    if any(side > most for side, most in zip(sides, LARGEST[name], strict=False)):
-        raise ValueError(f"a {name}'s sides are at most {LARGEST[name]}, not {sides}")
+    if any(side > most for side, most in zip(sides, largest, strict=False)):
+        raise ValueError(f"a {name}'s sides are at most {largest}, not {sides}")
     return sides
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gemmlab.arrays import Array
-from gemmlab.emulator import arguments
+from gemmlab.emulator.arguments import Binder
 from gemmlab.emulator.counters import Counters, Request
 from gemmlab.emulator.errors import KernelFault
 from gemmlab.emulator.geometry import Batch, Geometry
@@ -18,10 +18,15 @@ from gemmlab.emulator.memory import Memory
 from gemmlab.emulator.program import Program
 from gemmlab.emulator.ptx import Instruction
 from gemmlab.emulator.scheduler import OutOfTime, Scheduler, Watcher
+from gemmlab.emulator.signature import declarations
 from gemmlab.emulator.symbols import Symbols
 from gemmlab.emulator.threads import Launch, Threads
 
 BATCH_THREADS, BATCH_BYTES = 2**14, 2**27
+OUT_OF_TIME_ADVICE = (
+    " Either a loop never ends, or the problem is too large: make it smaller, or raise "
+    "`seconds`."
+)
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,8 @@ class Job:
         memory = Memory(self.geometry)
         symbols = Symbols(self.program, memory, self.shared_bytes)
         launch = Launch(self.program, memory, symbols, counters, self.trusted)
-        binder = arguments.Binder(launch)
-        binder.bind(arguments.declarations(self.source, self.program), self.args)
+        binder = Binder(launch)
+        binder.bind(declarations(self.source, self.program), self.args)
         binder.bind_variables(self.variables)
         return launch
 
@@ -76,8 +81,7 @@ class Job:
             except OutOfTime as stop:
                 what = (
                     f"is still running after {self.seconds:g} seconds, with {first:,} of "
-                    f"{len(blocks):,} blocks finished. Either a loop never ends, or the "
-                    "problem is too large: make it smaller, or raise `seconds`."
+                    f"{len(blocks):,} blocks finished.{OUT_OF_TIME_ADVICE}"
                 )
                 line, running = stop.args
                 late = batch.fault("out of time", line, running, what)

@@ -1,23 +1,24 @@
 """`run`: compile a kernel, check its launch, and emulate it."""
 
-import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any
 
 from gemmlab.arrays import Array
 from gemmlab.cuda import toolkit
 from gemmlab.cuda.compiler import Defines, check_ptx, to_ptx
-from gemmlab.cuda.symbols import find_kernel, is_ptx
+from gemmlab.cuda.device import EMULATED
+from gemmlab.cuda.symbols import find_kernel, is_ptx, without_byte_order_mark
 from gemmlab.emulator.counters import Counters
 from gemmlab.emulator.errors import KernelFault, Unsupported
 from gemmlab.emulator.geometry import Extent, Geometry
 from gemmlab.emulator.job import Job
 from gemmlab.emulator.profile import Profile
 from gemmlab.emulator.program import Program, load
+from gemmlab.hardware.gpu_limits import MOST_STATIC_BYTES
 
-MOST_STATIC_SHARED_BYTES, MOST_SHARED_BYTES = 48 * 1024, 227 * 1024  # an H100's
 MOST_LOCAL_BYTES = 64 * 1024
 
 
@@ -45,9 +46,9 @@ def run(
     geometry = Geometry.checked(grid, block)
     if not isinstance(args, tuple | list):
         raise TypeError(f"args must be a tuple, not {type(args).__name__}")
-    if not seconds > 0:
-        raise ValueError(f"seconds must be positive, not {seconds}")
+    _check_options(shared_bytes, kernel, seconds)
     ptx = to_ptx(source, defines, kernel=kernel)
+    source = without_byte_order_mark(source)  # a fault quotes its line
     # NVRTC checks neither written PTX nor what an asm statement holds, but ptxas does.
     if toolkit.installed() and (is_ptx(source) or re.search(r"\basm\b", source)):
         check_ptx(ptx)
@@ -104,19 +105,28 @@ def _is_false_alarm(
     return True
 
 
+def _check_options(shared_bytes: Any, kernel: Any, seconds: Any) -> None:
+    if not isinstance(shared_bytes, Integral):
+        raise TypeError(f"shared_bytes must be a whole number, not {shared_bytes!r}")
+    if int(shared_bytes) < 0:
+        raise ValueError(f"shared_bytes cannot be {shared_bytes}")
+    if not isinstance(kernel, str | None):
+        raise TypeError(f"kernel must be a kernel's name, not {kernel!r}")
+    if not (isinstance(seconds, Real) and float(seconds) > 0):
+        raise ValueError(f"seconds must be a positive number, not {seconds!r}")
+
+
 def _check_resources(program: Program, geometry: Geometry, shared_bytes: int) -> None:
     static, most_threads = program.static_shared_bytes, program.kernel.most_threads
-    if operator.index(shared_bytes) < 0:
-        raise ValueError(f"shared_bytes cannot be {shared_bytes}")
-    if static > MOST_STATIC_SHARED_BYTES:
+    if static > MOST_STATIC_BYTES:
         raise ValueError(
             f"the kernel's __shared__ arrays take {static:,} bytes, and a GPU allows "
-            f"{MOST_STATIC_SHARED_BYTES:,}; only `extern __shared__` can have more"
+            f"{MOST_STATIC_BYTES:,}; only `extern __shared__` can have more"
         )
-    if static + shared_bytes > MOST_SHARED_BYTES:
+    if static + shared_bytes > EMULATED.shared_bytes:
         raise ValueError(
             f"a block would have {static + shared_bytes:,} bytes of shared memory, and "
-            f"an H100 allows {MOST_SHARED_BYTES:,}"
+            f"an H100 allows {EMULATED.shared_bytes:,}"
         )
     if most_threads and geometry.threads > most_threads:
         raise ValueError(

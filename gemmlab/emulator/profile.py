@@ -8,7 +8,8 @@ from html import escape
 import numpy as np
 
 from gemmlab.emulator.counters import Request
-from gemmlab.emulator.geometry import WARP, Geometry
+from gemmlab.emulator.geometry import Geometry
+from gemmlab.hardware.gpu_limits import WARP
 
 _NOTE_STYLE = (
     "display:block; margin:0.1em 0 0.3em 2.4em; padding:0 0.5em; white-space:normal; "

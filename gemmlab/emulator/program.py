@@ -6,15 +6,16 @@ from functools import lru_cache
 from gemmlab.cuda.symbols import plain_name
 from gemmlab.emulator import flow, merging
 from gemmlab.emulator.errors import Unsupported
+from gemmlab.emulator.parser import parse
 from gemmlab.emulator.ptx import (
     NAME,
     Function,
     Instruction,
     Module,
     Variable,
-    parse,
     split_address,
 )
+from gemmlab.integers import round_up
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,11 @@ def _lay_out_shared_memory(program: Program) -> None:
     end = 0
     for name, variable in program.shared.items():
         if variable.count is not None:
-            program.shared_offsets[name] = end + -end % variable.alignment
+            program.shared_offsets[name] = round_up(end, variable.alignment)
             end = program.shared_offsets[name] + variable.size
     program.static_shared_bytes = end
     dynamic = [
         variable for variable in program.shared.values() if variable.count is None
     ]
     alignment = max([16, *(variable.alignment for variable in dynamic)])
-    program.shared_offsets |= {v.name: end + -end % alignment for v in dynamic}
+    program.shared_offsets |= {v.name: round_up(end, alignment) for v in dynamic}

@@ -10,8 +10,9 @@ import numpy as np
 
 from gemmlab.arrays import Array
 from gemmlab.emulator.errors import KernelFault
-from gemmlab.emulator.geometry import MOST_THREADS, WARP, Batch, Geometry
+from gemmlab.emulator.geometry import MOST_THREADS, Batch, Geometry
 from gemmlab.emulator.regions import WIDEST, Access, Region
+from gemmlab.hardware.gpu_limits import WARP
 
 # A poll is a read that is meant to see other threads' atomics, as a lock's is.
 RIVALS = {

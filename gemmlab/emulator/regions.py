@@ -8,6 +8,7 @@ import numpy as np
 
 from gemmlab.arrays import Array, FloatType
 from gemmlab.emulator.geometry import Batch
+from gemmlab.integers import round_up
 
 WIDEST = 16  # bytes in one access
 WRITTEN, UNWRITTEN, IN_FLIGHT = 0, 1, 2  # the states of a byte of shared memory
@@ -33,7 +34,7 @@ class Region:
         """A copy for each block if it is shared, and otherwise for each thread."""
         owners = (len(batch.blocks), 1) if space == "shared" else batch.shape
         lead = start % WIDEST  # so that `data` is aligned just as the addresses are
-        stride = -(-(lead + size) // WIDEST) * WIDEST
+        stride = round_up(lead + size, WIDEST)
         copies = np.arange(owners[0] * owners[1]).reshape(owners)
         data = np.full(copies.size * stride, 0xFF, np.uint8)  # NaN, until it is written
         region = cls(name, space, start, size, data, lead + stride * copies)
@@ -77,12 +78,15 @@ class Access:
 
     def gather(self, source: Array, dtype: FloatType) -> list[Array]:
         """Each thread's elements of the region's `data` or `states`."""
-        elements, index = _view(source, dtype), self._index(dtype)
+        elements, index = as_elements(source, dtype), self._index(dtype)
         return [elements[i:].take(index) for i in range(self.width // dtype.itemsize)]
 
     def scatter(self, target: Array, values: Sequence[Array]) -> None:
         dtype, pick = values[0].dtype, self.batch.pick
-        elements, index = _view(target, dtype), pick(self._index(dtype), self.active)
+        elements, index = (
+            as_elements(target, dtype),
+            pick(self._index(dtype), self.active),
+        )
         for i, value in enumerate(values):
             elements[i:][index] = pick(value, self.active)
 
@@ -93,5 +97,5 @@ class Access:
         return self.position >> dtype.itemsize.bit_length() - 1
 
 
-def _view(data: Array, dtype: FloatType) -> Array:
+def as_elements(data: Array, dtype: FloatType) -> Array:
     return data[: len(data) - len(data) % dtype.itemsize].view(dtype)

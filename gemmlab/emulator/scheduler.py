@@ -10,15 +10,15 @@ import numpy as np
 from gemmlab.arrays import Array
 from gemmlab.emulator import calls
 from gemmlab.emulator.bursts import find_bursts
-from gemmlab.emulator.errors import KernelFault, Unsupported
-from gemmlab.emulator.geometry import WARP
+from gemmlab.emulator.deadlock import deadlock
+from gemmlab.emulator.errors import Unsupported
+from gemmlab.emulator.groups import Groups, Place, at_step, compact, join, leave
 from gemmlab.emulator.instructions import Action, meeting, warps
 from gemmlab.emulator.program import Step
 from gemmlab.emulator.ptx import PRED, U32, Instruction
 from gemmlab.emulator.threads import Threads
+from gemmlab.hardware.gpu_limits import WARP
 
-Place = tuple[int, ...]  # the calls that threads are inside, then their next step
-Groups = dict[Place, Array]  # which threads are at each place
 Watcher = Callable[[Threads, Instruction], None]  # called before each instruction
 
 DEEPEST_CALL = 256
@@ -101,7 +101,7 @@ class Scheduler:
         for line, fmas in burst.lines.items():
             self._count(line, fmas)
             t.launch.counters.by_line[line]["fmas"] += fmas * t.count(t.active)
-        self._go(_at(place, burst.next), t.active)
+        self._go(at_step(place, burst.next), t.active)
 
     def _apply_guard(self, place: Place, step: Step) -> bool:
         """Send on the threads whose guard is false. Are there any others?"""
@@ -109,11 +109,11 @@ class Scheduler:
         guard = t.use(ins, ins.guard, PRED)
         chosen, skipping = t.active & guard, t.active & ~guard
         if not chosen.any():
-            self._go(_at(place, step.next), t.active)
+            self._go(at_step(place, step.next), t.active)
             return False
         if skipping.any():
-            self._go(_at(place, step.next), _compact(skipping))
-            self._enter(place, _compact(chosen))
+            self._go(at_step(place, step.next), compact(skipping))
+            self._enter(place, compact(chosen))
         return True
 
     def _execute(self, place: Place, step: Step) -> None:
@@ -121,18 +121,18 @@ class Scheduler:
             self._actions[place[-1]].run(self._t, step.instruction)
         except Unsupported as error:
             raise Unsupported(f"line {step.instruction.line}: {error}") from None
-        self._go(_at(place, step.next), self._t.active)
+        self._go(at_step(place, step.next), self._t.active)
 
     def _go(self, place: Place, mask: Array) -> None:
         ins = self._steps[place[-1]].instruction
         if len(place) == 1 and ins.op == "ret" and not ins.guard:
             # At once, so that the others need not keep these threads' registers.
-            self._t.live = _compact(self._t.live & ~mask)
+            self._t.live = compact(self._t.live & ~mask)
         else:
-            _join(self._ready, place, mask)
+            join(self._ready, place, mask)
 
     def _branch(self, place: Place, step: Step) -> None:
-        self._go(_at(place, step.targets[0]), self._t.active)
+        self._go(at_step(place, step.targets[0]), self._t.active)
 
     def _branch_by_index(self, place: Place, step: Step) -> None:
         t, ins = self._t, step.instruction
@@ -140,14 +140,14 @@ class Scheduler:
         if (beyond := t.active & (index >= len(step.targets))).any():
             raise t.fault("out of bounds", ins, "jumps past the end of a table", beyond)
         for i in np.unique(t.batch.pick(index, t.active)):
-            self._go(_at(place, step.targets[i]), t.active & (index == i))
+            self._go(at_step(place, step.targets[i]), t.active & (index == i))
 
     def _repeat(self, place: Place, step: Step) -> None:
         """Go round a loop again. Threads that only wait must let the others run."""
         t = self._t
-        _join(
+        join(
             self._spinning if t.stalled else self._ready,
-            _at(place, step.next),
+            at_step(place, step.next),
             t.active,
         )
         t.stalled = False
@@ -164,20 +164,20 @@ class Scheduler:
             return self._exit(place, step)
         t, call = self._t, self._steps[place[-2]]
         calls.leave(t, call.instruction, t.frame_at(len(place) - 1, call.function))
-        self._go(_at(place[:-1], call.next), t.active)
+        self._go(at_step(place[:-1], call.next), t.active)
 
     def _exit(self, place: Place, step: Step) -> None:
-        self._t.live = _compact(self._t.live & ~self._t.active)
+        self._t.live = compact(self._t.live & ~self._t.active)
 
     def _reach_barrier(self, place: Place, step: Step) -> None:
-        _join(self._at_barrier, place, self._t.active)
+        join(self._at_barrier, place, self._t.active)
 
     def _reach_warp_sync(self, place: Place, step: Step) -> None:
         t = self._t
         members = warps.members(t, step.instruction)
         if t.diverged and (t.active & warps.awaiting(t, members, t.active)).any():
             self._members = np.where(t.active, members, self._members)
-            _join(self._at_warp_sync, place, t.active)
+            join(self._at_warp_sync, place, t.active)
         else:
             self._execute(place, step)
 
@@ -186,11 +186,13 @@ class Scheduler:
         while True:
             has_woken = self._release_warps() | self._release_blocks()
             while self._spinning:
-                _join(self._ready, *self._spinning.popitem())
+                join(self._ready, *self._spinning.popitem())
             if self._ready or not (self._at_barrier or self._at_warp_sync):
                 return bool(self._ready)
             if not has_woken:
-                raise self._deadlock()
+                raise deadlock(
+                    self._t, self._at_barrier, self._at_warp_sync, self._members
+                )
 
     def _release_blocks(self) -> bool:
         threads, has_woken = self._t.batch.geometry.threads, False
@@ -198,8 +200,8 @@ class Scheduler:
             whole = np.asarray(mask[:, :threads].all(axis=1, keepdims=True))
             if whole.any():
                 has_woken = True
-                _leave(self._at_barrier, place, whole)
-                self._execute(place, self._enter(place, _compact(mask & whole)))
+                leave(self._at_barrier, place, whole)
+                self._execute(place, self._enter(place, compact(mask & whole)))
         return has_woken
 
     def _release_warps(self) -> bool:
@@ -220,53 +222,6 @@ class Scheduler:
                 has_woken = True
                 meeting.meet(t, self._actions[min(going)[-1]].run, parties)
             for place, mask in going.items():
-                _leave(self._at_warp_sync, place, mask)
-                self._go(_at(place, self._steps[place[-1]].next), _compact(mask))
+                leave(self._at_warp_sync, place, mask)
+                self._go(at_step(place, self._steps[place[-1]].next), compact(mask))
         return has_woken
-
-    def _deadlock(self) -> KernelFault:
-        """Name a thread that waits, and one that will never come."""
-        batch, geometry = self._t.batch, self._t.batch.geometry
-        numbers, waiting = batch.numbers, self._at_warp_sync or self._at_barrier
-        place = min(waiting)
-        waiter = batch.pick(numbers, waiting[place])[0]
-        if self._at_warp_sync:
-            named = batch.pick(self._members, waiting[place])[0] >> numbers % WARP
-            wanted = (
-                self._t.live & (named % 2 == 1) & (numbers // WARP == waiter // WARP)
-            )
-            whom = "the lanes in its mask"
-        else:
-            wanted = numbers // geometry.lanes == waiter // geometry.lanes
-            wanted &= numbers % geometry.lanes < geometry.threads
-            whom = "its whole block"
-        absent = batch.pick(numbers, wanted & ~waiting[place])
-        where = "has left the kernel"
-        for other, group in (self._at_warp_sync | self._at_barrier).items():
-            if (group & (numbers == absent[0])).any():
-                where = f"waits on line {self._steps[other[-1]].instruction.line}"
-        pair = geometry.thread(waiter), geometry.thread(absent[0])
-        detail = (
-            f"{pair[0]} waits for {whom}, of which {len(absent)} will never come: "
-            f"{pair[1]} {where}"
-        )
-        line = self._steps[place[-1]].instruction.line
-        return KernelFault("divergent barrier", line, detail, pair)
-
-
-def _at(place: Place, step: int) -> Place:
-    return (*place[:-1], step)
-
-
-def _join(groups: Groups, place: Place, mask: Array) -> None:
-    groups[place] = _compact(groups[place] | mask) if place in groups else mask
-
-
-def _leave(groups: Groups, place: Place, mask: Array) -> None:
-    if (rest := groups.pop(place) & ~mask).any():
-        groups[place] = rest
-
-
-def _compact(mask: Array) -> Array:
-    """One row, if all blocks agree."""
-    return mask[:1] if len(mask) > 1 and (mask == mask[:1]).all() else mask

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from gemmlab.arrays import Array
-from gemmlab.cuda.symbols import find_kernel, is_ptx
+from gemmlab.cuda.symbols import find_kernel, is_ptx, without_byte_order_mark
 from gemmlab.emulator.counters import Counters
-from gemmlab.emulator.geometry import WARP, Extent, Geometry
+from gemmlab.emulator.geometry import Extent, Geometry
 from gemmlab.emulator.job import Job
 from gemmlab.emulator.launch import run
 from gemmlab.emulator.program import load
 from gemmlab.emulator.ptx import NAME, PRED, U64, Instruction
 from gemmlab.emulator.threads import Threads
+from gemmlab.hardware.gpu_limits import WARP
 
 MOST_STEPS = 2000
 SECONDS = 20
@@ -39,6 +40,7 @@ def step_through(
     """What a warp does, counting warps through the whole grid. `args` are not changed."""
     if not (isinstance(ptx, str) and is_ptx(ptx)):
         raise ValueError("only PTX can be stepped through")
+    ptx = without_byte_order_mark(ptx)
     run(ptx, grid, block, copy.deepcopy(args))  # raises for any mistake
     geometry, program = Geometry.checked(grid, block), load(ptx, find_kernel(ptx, None))
     if warp not in range(warps := geometry.blocks * geometry.lanes // WARP):

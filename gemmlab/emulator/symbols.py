@@ -9,11 +9,12 @@ import numpy as np
 from gemmlab.arrays import Array
 from gemmlab.cuda.symbols import plain_name
 from gemmlab.emulator.errors import Unsupported
-from gemmlab.emulator.geometry import WARP, Batch
+from gemmlab.emulator.geometry import Batch
 from gemmlab.emulator.memory import Memory
 from gemmlab.emulator.program import Program
 from gemmlab.emulator.ptx import TYPES, U32, U64, Variable, is_literal, literal
 from gemmlab.emulator.regions import Region
+from gemmlab.hardware.gpu_limits import WARP
 
 DYNAMIC = "dynamic shared memory (shared_bytes)"
 

@@ -7,10 +7,11 @@ from gemmlab.exercises.exercise import Mistake
 from gemmlab.exercises.kernel_judging import judge_kernel, kernel_speed
 from gemmlab.exercises.verdict import Verdict
 from gemmlab.hardware.isa import AVX2
+from gemmlab.integers import whole_number
 from gemmlab.jit.assembler import complaint, misspelt_name
 from gemmlab.jit.native import runs_here
 from gemmlab.measure.guard import Outcome, doing, run_guarded
-from gemmlab.models.blocks import LIMITS, check_tile, whole_number
+from gemmlab.models.blocks import LIMITS, check_tile
 
 MOST_CHARACTERS = 100_000
 CANNOT_RUN = "This processor cannot run AVX2 code."

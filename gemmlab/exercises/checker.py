@@ -1,8 +1,10 @@
 """Judge an attempt in a child process, so that nothing it does can hurt the caller."""
 
+import codecs
 import linecache
 import os
 import pickle
+import re
 import runpy
 import traceback
 from collections.abc import Callable
@@ -18,6 +20,7 @@ from gemmlab.exercises.verdict import Verdict
 from gemmlab.measure.guard import Outcome, doing, run_guarded
 
 MOST_ERROR_CHARACTERS = 1200
+UNDEFINED = "Check the spelling, and that the file or the notebook imports that name."
 TRAVELLED = "your code"  # the file name that a function has in the checker's process
 
 
@@ -34,6 +37,10 @@ def check(
     after `seconds`, by default the exercise's own limit.
     """
     task = exercise.find(name)
+    if isinstance(attempt, str) and not attempt.strip():
+        return Verdict(name, "The answer is empty.", "Begin with the starter.")
+    if _is_utf_16(attempt):
+        return Verdict(name, "The file is in UTF-16.", "Save it as UTF-8.")
     load: Callable[[], object]
     if exercise.is_cuda(name):
         file, load = TRAVELLED, partial(str, _cuda_source(attempt))
@@ -63,6 +70,14 @@ def _existing(file: str | os.PathLike[str]) -> Path:
     return Path(file)
 
 
+def _is_utf_16(attempt: object) -> bool:
+    """As PowerShell's `>` writes a file. Neither Python nor NVIDIA's compiler reads it."""
+    if not (isinstance(attempt, str | os.PathLike) and os.path.isfile(attempt)):
+        return False
+    with open(attempt, "rb") as stream:
+        return stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
 def _cuda_source(attempt: object) -> str:
     if isinstance(attempt, str) and ("{" in attempt or "\n" in attempt):
         return attempt
@@ -89,7 +104,11 @@ def function_in(file: str, function: str) -> Attempt:
     doing("while its file was being imported")
     attempt: Attempt | None = runpy.run_path(file, run_name="attempt").get(function)
     if not callable(attempt):
-        raise Mistake(f"The file defines no function called {function}.")
+        raise Mistake(
+            f"The file defines no function called {function}.",
+            f"In {Path(file).name}, keep the name that the starter gave it.",
+        )
+    doing("")
     return attempt
 
 
@@ -110,17 +129,37 @@ def _explain(error: Exception, file: str) -> tuple[str, str]:
     """An exception, placed at the reader's own line and not deep in a library."""
     message = str(error).strip()[:MOST_ERROR_CHARACTERS]
     if isinstance(error, NumbaError):
-        hint = (
-            "Numba compiles loops, numbers and most NumPy calls, but not all of Python."
-        )
-        return f"Numba could not compile it:\n{message}", hint
+        return _explain_numba(str(error))
     frames = traceback.extract_tb(error.__traceback__)
     own = [f"line {f.lineno}, `{f.line}`" for f in frames if f.filename == file]
     where = f" at {own[-1]}" if own else ""
     hint = ""
-    if isinstance(error, IndexError) or "broadcast" in message:
+    if isinstance(error, NameError):
+        hint = UNDEFINED
+    elif re.search("out of (bounds|range)|not (be )?broadcast|broadcastable", message):
         hint = "The sides differ, and a block at an edge is smaller than the others."
     return f"It raised {type(error).__name__}{where}: {message}", hint
+
+
+def _explain_numba(report: str) -> tuple[str, str]:
+    """Numba's cause and the reader's line, without the overloads listed between them."""
+    cause = re.split(r"There are \d+ candidate|During: |File \"", report)[0]
+    cause = re.sub(r"Failed in nopython.*|\n(?=\n)", "", cause).strip()
+    place = re.search(r'File "([^"]*)", line (\d+):', report)
+    where = f" at line {place[2]} of {Path(place[1]).name}" if place else ""
+    if "NameError" in cause:
+        hint = UNDEFINED
+    elif "Cannot determine Numba type of <class 'function'>" in cause:
+        hint = (
+            "Compiled code can call only compiled code. Put @njit() on that function."
+        )
+    elif "Unsupported array index type float" in report:
+        hint = "An index must be an integer. Divide with //, since / gives a float."
+    else:
+        hint = (
+            "Numba compiles loops, numbers and most NumPy calls, but not all of Python."
+        )
+    return f"Numba could not compile it{where}:\n{cause[:MOST_ERROR_CHARACTERS]}", hint
 
 
 def _after_failure(name: str, outcome: Outcome) -> Verdict:

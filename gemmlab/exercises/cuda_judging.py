@@ -8,22 +8,25 @@ import numpy as np
 from gemmlab import emulator
 from gemmlab.arrays import Array
 from gemmlab.emulator.geometry import Extent
+from gemmlab.emulator.job import OUT_OF_TIME_ADVICE
+from gemmlab.exercises.cuda_slips import compiler_hint, false_friend, first_error
 from gemmlab.exercises.exercise import Mistake
 from gemmlab.measure.guard import doing
 
-MOST_COMPILER_CHARACTERS = 1200
+UNWRITTEN = np.uint32(0x7FC12345)  # a NaN that can be told from one that a kernel makes
+CHECK_INDICES = "Check each index, and that every term is taken exactly once."
 FAULT_HINTS = {
     "race": "Threads run in any order. Give each its own element, or put a "
     "__syncthreads() between the write and the read, whichever comes first.",
-    "out of bounds": "The last blocks hang over the edge: guard every index. An element "
-    "is at row * width + column, so check the width too.",
-    "misaligned": "A load of 8 or 16 bytes must start at a multiple of its size.",
+    "out of bounds": "The last blocks, or the last step along k, may hang over the edge: "
+    "guard every index. Check the width in row * width + column, and where each loop ends.",
+    "misaligned": "A load or a store must start at a multiple of its size, in bytes.",
     "unwritten shared memory": "Shared memory starts as junk. Every element that is "
     "read must have been written, at the ragged edge too.",
     "missing wait": "Commit the copies, wait for their group, then __syncthreads(). A "
     "wait counts groups, so commit one in every step, even if it is empty.",
-    "divergent barrier": "Every thread must reach every barrier. Guard the work with an "
-    "if, and leave the barrier outside it.",
+    "divergent barrier": "Every thread must reach every barrier, and every lane each "
+    "shuffle or wmma call. Do not return early: guard only the loads and stores.",
     "read-only": "Leave the inputs as they are.",
     "out of time": "Look for a loop whose counter never reaches its end.",
 }
@@ -42,13 +45,14 @@ def launch(
     try:
         return emulator.run(source, grid, block, args, kernel=kernel)
     except emulator.KernelFault as fault:
-        problem = f"The emulator stopped it {case}, at {fault}"
-        raise Mistake(problem, FAULT_HINTS.get(fault.kind, "")) from None
+        # That advice is for those who choose the launch.
+        fault.detail = fault.detail.removesuffix(OUT_OF_TIME_ADVICE)
+        hint = false_friend(source) or FAULT_HINTS.get(fault.kind, "")
+        raise Mistake(f"The emulator stopped it {case}, at {fault}", hint) from None
     except emulator.CompileError as error:
-        problem = f"It does not compile:\n{str(error)[:MOST_COMPILER_CHARACTERS]}"
-        raise Mistake(
-            problem, "Mend the first error; the rest may follow from it."
-        ) from None
+        first = first_error(str(error), source)
+        problem = f"It does not compile:\n{first}"
+        raise Mistake(problem, compiler_hint(first, source)) from None
     except (emulator.Unsupported, emulator.CompilerMissing) as error:
         raise Mistake(f"It cannot be run here: {error}") from None
     except (TypeError, ValueError) as error:
@@ -65,18 +69,32 @@ def given(values: Array) -> Array:
 
 def unwritten(*shape: int) -> Array:
     """An output, which is NaN until it is written."""
-    return np.full(shape, np.nan, np.float32)
+    return np.full(shape, UNWRITTEN).view(np.float32)
 
 
-def expect_right(wrong: Array, got: Array, case: str) -> None:
+def expect_right(
+    wrong: Array, got: Array, case: str, source: str, hint: str = CHECK_INDICES
+) -> None:
     """Raise Mistake, with a picture and the likeliest cause, if any element is wrong."""
     if wrong.any():
-        hint = (
-            "Some are NaN, which is how the output starts. Either no thread writes them, "
-            "or one adds to what was there."
-            if np.isnan(got[wrong]).any()
-            else "Check each index, and that every term is taken exactly once."
-        )
+        problem = f"{wrong.sum()} of {wrong.size} elements are wrong {case}."
         raise Mistake(
-            f"{wrong.sum()} of {wrong.size} elements are wrong {case}.", hint, wrong
+            problem, false_friend(source) or _cause(got[wrong]) or hint, wrong
         )
+
+
+def _cause(wrong_values: Array) -> str:
+    """What the values themselves give away, or "" if nothing."""
+    if (wrong_values.view(np.uint32) == UNWRITTEN).any():
+        return (
+            "Some are NaN, which is how the output starts. Either no thread writes them, "
+            "or one adds to what was there. Keep to the blocks that the starter describes."
+        )
+    if np.isnan(wrong_values).any():
+        return (
+            "Some are NaN, as is anything that was never given a value. Does each sum "
+            "start at zero? Is each tile that threads share declared __shared__?"
+        )
+    if wrong_values.any() and (wrong_values == np.trunc(wrong_values)).all():
+        return "They are whole numbers. An int drops the fraction, so sum in a float."
+    return ""

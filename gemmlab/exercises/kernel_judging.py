@@ -58,6 +58,9 @@ def _multiply(kernel: Kernel, a: Array, b: Array, c: Array) -> None:
     on_slivers(kernel, a_sliver.array, b[np.newaxis], tile)
     a_sliver.check(case)
     wide.check(case, may_change=True)
+    if np.array_equal(tile, c):
+        hint = "Assign each FMA's result to its sum, and store the sums after the loop."
+        raise Mistake(f"It added nothing to its tile of C {case}.", hint)
     c[...], tile[...] = tile, neighbours[:mr, :nr]
     if not np.array_equal(wide.array, neighbours):
         hint = "The tile is part of a wider matrix: its rows lie ldc numbers apart."

@@ -1,15 +1,16 @@
 """What the judges of the ladder's rungs share: checked products, and their counts."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
 from gemmlab.arrays import FLOAT32
-from gemmlab.emulator import Profile
+from gemmlab.emulator import Profile, Request
 from gemmlab.exercises import cuda_judging
 from gemmlab.exercises.cuda_judging import given, unwritten
 from gemmlab.exercises.exercise import Score
-from gemmlab.gpu.kernel import WARP
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.measure.accuracy import Reference
 from gemmlab.measure.products import random_factors
 
@@ -34,8 +35,35 @@ def multiply(
         stored = np.ascontiguousarray(b.T) if b_is_transposed else b
         args = given(a), given(stored), c, m, n, k
         profiles.append(cuda_judging.launch(source, "gemm", grid, block, args, case))
-        cuda_judging.expect_right(Reference(a, b).wrong_elements(c), c, case)
+        cuda_judging.expect_right(Reference(a, b).wrong_elements(c), c, case, source)
     return profiles[0]
+
+
+def before_arithmetic(profile: Profile, warp: int = 0) -> list[Request]:
+    """What a warp asks of memory before it first reads a shared tile."""
+    requests = profile.requests(warp=warp)
+    return list(takewhile(lambda r: (r.space, r.verb) != ("shared", "load"), requests))
+
+
+def early_loads(profile: Profile, tile: int) -> int:
+    """The loads from global memory that a block starts before it multiplies.
+
+    They are counted in requests of its first warp, or in whole tiles if that gives more,
+    as it does when the warps share out wide loads.
+    """
+    by_warp = [
+        [r for r in before_arithmetic(profile, warp) if r.verb == "load"]
+        for warp in range(tile * tile // WARP)
+    ]
+    fetched = {
+        (request.array, address): request.width
+        for requests in by_warp
+        for request in requests
+        for address in request.addresses
+        if address is not None
+    }
+    tiles = sum(fetched.values()) // (tile * tile * FLOAT32.itemsize)
+    return max(len(by_warp[0]), tiles)
 
 
 def per_fma(profile: Profile, name: str, counter: str, goal: float, hint: str) -> Score:

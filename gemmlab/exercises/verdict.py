@@ -38,7 +38,7 @@ class Verdict:
             return None
         cells = np.atleast_2d(self.wrong)
         cells = cells.reshape(-1, cells.shape[-1])
-        legend = "The wrong elements of {} rows and {} columns".format(*cells.shape)
+        legend = "The wrong elements in a grid of {} × {}".format(*cells.shape)
         steps = [-(-side // MOST_CELLS) for side in cells.shape]
         for axis, step in enumerate(steps):
             starts = np.arange(0, cells.shape[axis], step)

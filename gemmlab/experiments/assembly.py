@@ -59,11 +59,8 @@ class Version(NamedTuple):
     def _recipe(self) -> tuple[Any, ...]:
         if self.strided:
             return kernel_steps.strided_rows, self.mr, self.nr, self.hold
-        options = (
-            self.hold,
-            self.unroll,
-            False,
-        )  # like the written, it prefetches only C
+        # Like the written kernel, it prefetches only C.
+        options = self.hold, self.unroll, False
         return kernel_steps.with_prefetch, self.mr, self.nr, *options
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,11 +20,12 @@ from gemmlab.cpu.paths.direct_kernel import direct_kernel, tile_for
 from gemmlab.cpu.paths.rule import Path, Problem, choose_path, plan_path, problem_of
 from gemmlab.cpu.peak import peak_work
 from gemmlab.cpu.plan import Plan
+from gemmlab.experiments.five_loops import defaults, lanes
+from gemmlab.experiments.warm_up import compile_loops
 from gemmlab.hardware.machine import this_machine
 from gemmlab.jit.vector import VectorCode
 from gemmlab.measure.products import Preparer, checked, race_prepared
 from gemmlab.measure.timer import Spread, Work, race
-from gemmlab.models.block_sizes import default_sizes
 from gemmlab.models.overheads import Overheads, overheads
 
 LONG = 1500  # the sides that are not thin: B is then far larger than L2
@@ -59,10 +60,6 @@ class Tiling:
     fitted: tuple[int, int]  # the direct path's
 
 
-def lanes() -> int:
-    return this_machine().isa.lanes(FLOAT32.itemsize)
-
-
 def diagnose(shapes: Sequence[Shape]) -> list[Diagnosis]:
     """The five loops on each shape: their overheads, and their share of the peak."""
     peak, peak_flops = peak_work(FLOAT32)
@@ -70,7 +67,7 @@ def diagnose(shapes: Sequence[Shape]) -> list[Diagnosis]:
     for shape in shapes:
         c = np.empty((shape.m, shape.n), FLOAT32)
         works[shape] = forced("five loops", *shape.factors(FLOAT32), c)
-    timings, sizes = race(works, 1), default_sizes(this_machine(), FLOAT32.itemsize)
+    timings, sizes = race(works, 1), defaults()
     found = []
     for shape in shapes:
         ratio = timings[shape].speed_against(timings["peak"])
@@ -85,9 +82,8 @@ def forced(path: Path, a: Array, b: Array, c: Array) -> Work:
 
 
 def tiling(m: int, n: int) -> Tiling:
-    machine = this_machine()
-    mr, nr, *_ = default_sizes(machine, FLOAT32.itemsize)
-    return Tiling(m, n, lanes(), (mr, nr), tile_for(m, n, machine.isa, lanes()))
+    mr, nr, *_ = defaults()
+    return Tiling(m, n, lanes(), (mr, nr), tile_for(m, n, this_machine().isa, lanes()))
 
 
 def by_width(widths: Sequence[int]) -> Sweep:
@@ -101,6 +97,7 @@ def by_thin_side(states: list[dict[str, Any]]) -> list[Sweep]:
         long = Shape("", LONG, LONG, LONG, b=b)
         return [long._replace(**{side: size}) for size in THIN]  # type: ignore[arg-type]
 
+    compile_loops(get_args(Path), [FLOAT32])
     return [_sweep(x["side"], shapes(x["side"], x["b"]), seconds=0) for x in states]
 
 

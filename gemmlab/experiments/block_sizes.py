@@ -6,9 +6,10 @@ from gemmlab.arrays import FLOAT64
 from gemmlab.cpu.plan import even
 from gemmlab.hardware.caches import Cache
 from gemmlab.hardware.machine import Machine, this_machine
+from gemmlab.integers import whole_number
 from gemmlab.models.analytical import model_sizes, ways_for_a, ways_kept
 from gemmlab.models.block_sizes import default_sizes
-from gemmlab.models.blocks import Blocks, Sizes, whole_number
+from gemmlab.models.blocks import Blocks, Sizes
 from gemmlab.models.presets import PRESETS, Preset
 from gemmlab.models.simulator import Simulator, lay_out
 

@@ -12,11 +12,13 @@ from gemmlab.arrays import FLOAT32, FLOAT64, FloatType
 from gemmlab.cpu.gemm import gemm
 from gemmlab.cpu.peak import chain_work, peak_work
 from gemmlab.cpu.plan import even
+from gemmlab.experiments.warm_up import compile_loops
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.measure.products import race_products, random_factors
 from gemmlab.measure.timer import Spread, Timing, race
 from gemmlab.models.block_sizes import default_sizes, stages
-from gemmlab.models.blocks import Blocks, Sizes, whole_number
+from gemmlab.models.blocks import Blocks, Sizes
 
 LARGEST_N = 4096  # at which a sweep takes about ten minutes
 STAGES_N = 800  # a little over two of the usual kc, so that `even` has work to do
@@ -63,6 +65,7 @@ def fmas_in_flight() -> Spread:
 
 def time_stages(states: list[dict[str, Any]]) -> list[list[Stage]]:
     """The model and each correction in turn, for each state's `dtype`."""
+    compile_loops(["five loops"], [FLOAT32, FLOAT64])
     return [_time_stages(_float_type(state["dtype"])) for state in states]
 
 
@@ -95,7 +98,7 @@ def sweep(dtype: DTypeLike = FLOAT32, n: int = 1024, rounds: int = 5) -> Sweep:
     )
 
 
-def rematch(result: Sweep, seconds: float = 3) -> dict[Point, Spread]:
+def rematch(result: Sweep, seconds: float = 2) -> dict[Point, Spread]:
     """The default point's speed against each of its fastest rivals, timed afresh.
 
     The first of many noisy points is first partly by luck, and luck does not repeat.

@@ -13,10 +13,11 @@ from gemmlab.cpu import family
 from gemmlab.cpu.family.driver import overhead, sizes_used
 from gemmlab.cpu.gemm import gemm
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.measure.accuracy import Reference
 from gemmlab.measure.products import random_factors
 from gemmlab.measure.timer import Spread, Timing, Work, race
-from gemmlab.models.blocks import Blocks, Sizes, whole_number
+from gemmlab.models.blocks import Blocks, Sizes
 from gemmlab.models.family_traffic import Traffic, traffic
 from gemmlab.models.paths import PATHS, Path
 
@@ -91,7 +92,7 @@ def time_blocks(states: list[dict[str, Any]]) -> list[Trials]:
     """Race every path with each state's `kc`, and its `side` for both mc and nc."""
     choices = [Blocks(mc=x["side"], nc=x["side"], kc=x["kc"]) for x in states]
     products = _products(*random_factors(N, N, N, FLOAT32), [*choices])
-    timings = race(products, 0.4 + 0.6 * len(states), warm=True)
+    timings = race(products, 0.6 + 0.4 * len(states), warm=True)
     return [_trials(timings, N, blocks) for blocks in choices]
 
 

@@ -12,7 +12,8 @@ from gemmlab.cpu.family import factors, layers, leaves, sums
 from gemmlab.cpu.family.work import Room, Work, buffer_lengths
 from gemmlab.cpu.packing import pack
 from gemmlab.cpu.tracing import in_python
-from gemmlab.models.blocks import Sizes, whole_number
+from gemmlab.integers import whole_number
+from gemmlab.models.blocks import Sizes
 from gemmlab.models.paths import Path, path_named
 
 TINY_SHAPE = (12, 12, 12)

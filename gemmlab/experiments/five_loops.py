@@ -106,14 +106,12 @@ def time_blocks(states: list[dict[str, Any]]) -> list[Trial]:
         blocks: partial(gemm, threads=1, blocks=blocks) for blocks in choices
     }
     contenders["NumPy"] = numpy_matmul
-    seconds = 0.5 + 0.1 * len(states)
+    seconds = 0.5 + 0.07 * len(states)
     timings = race_products(contenders, *random_factors(N, N, N, FLOAT32), seconds)
     numpy, trials = timings["NumPy"], []
     for blocks in choices:
-        sizes, timing = (
-            default_sizes(machine, FLOAT32.itemsize, blocks),
-            timings[blocks],
-        )
+        sizes = default_sizes(machine, FLOAT32.itemsize, blocks)
+        timing = timings[blocks]
         held = pieces(sizes.within(N, N, N), machine, FLOAT32.itemsize)
         speeds = timing.rate(flops), numpy.rate(flops), timing.speed_against(numpy)
         trials.append(Trial(N, sizes, held, *speeds))

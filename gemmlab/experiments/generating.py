@@ -9,6 +9,7 @@ from gemmlab.bench import ptx_subjects
 from gemmlab.bench.recording import shipped
 from gemmlab.compiler import Program, Tile, compile_graph, cost, examples, reference
 from gemmlab.cuda import lines, machine_code
+from gemmlab.experiments import gpu_speeds
 from gemmlab.experiments.reading_ptx import COUNTED, RECORDED, Counted, count
 from gemmlab.gpu.pipeline import Emulation
 
@@ -77,7 +78,7 @@ def count_generated(tile: Tile) -> Counted:
         compile_graph(examples.matmul(*size), tile=tile) for size in (COUNTED, RECORDED)
     )
     code = machine_code(large.kernels[0].ptx)
-    result = ptx_subjects.generated(tile).result(shipped("h100"), RECORDED)
+    result = gpu_speeds.card().result(ptx_subjects.generated(tile), RECORDED)
     return Counted(
         checked(small).total,
         code.registers,
@@ -99,4 +100,4 @@ def against_written() -> dict[str, Counted]:
 
 
 def targets() -> list[ptx_subjects.Target]:
-    return ptx_subjects.targets(shipped("h100"))
+    return ptx_subjects.targets_from(gpu_speeds.card().result)

@@ -1,17 +1,15 @@
-"""What the ladder's chapters share: a kernel's emulated counts, and its speed on a GPU.
-
-A speed is measured here if there is a GPU, and is otherwise looked up in a recording.
-"""
+"""What the ladder's chapters share: a kernel's emulated counts, beside its speed."""
 
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from gemmlab import gpu
-from gemmlab.bench import gpu_subjects, recorder, recording
-from gemmlab.bench.recording import Recording, Result
-from gemmlab.cuda import device
-from gemmlab.gpu.kernel import WARP, Kernel
+from gemmlab.bench.recording import Result
+from gemmlab.experiments import gpu_speeds
+from gemmlab.experiments.gpu_speeds import Card
+from gemmlab.gpu.kernel import Kernel
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.measure.accuracy import Reference
 from gemmlab.measure.products import random_factors
 from gemmlab.roofline.gpu import recorded as recorded_ceilings
@@ -45,8 +43,7 @@ class Trial(NamedTuple):
 class Trials(NamedTuple):
     """Kernels at one size, on one card."""
 
-    origin: Recording
-    live: bool
+    card: Card
     side: int
     by_name: dict[str, Trial]
 
@@ -76,32 +73,16 @@ def rungs(first: str, last: str) -> dict[str, Kernel]:
 
 def timed(kernels: Mapping[str, Kernel], side: int, card: str = "h100") -> Trials:
     """On this machine's GPU if it has one, and otherwise as recorded on `card`."""
-    if not device.available():
-        return recorded(kernels, side, card)
-    trials = {
-        name: Trial(kernel, _measured(kernel, side), counts(kernel))
-        for name, kernel in kernels.items()
-    }
-    return Trials(origin(card), True, side, trials)
+    return _on(gpu_speeds.card(recorded=card), kernels, side)
 
 
 def recorded(kernels: Mapping[str, Kernel], side: int, card: str = "h100") -> Trials:
-    shipped, trials = recording.shipped(card), {}
-    for name, kernel in kernels.items():
-        result = gpu_subjects.product(kernel, ()).result(shipped, (side,) * 3)
-        trials[name] = Trial(kernel, result, counts(kernel))
-    return Trials(shipped, False, side, trials)
+    return _on(gpu_speeds.card(live=False, recorded=card), kernels, side)
 
 
-def origin(card: str = "h100") -> Recording:
-    """The card whose speeds `timed` gives."""
-    return recorder.recording_of([]) if device.available() else recording.shipped(card)
-
-
-@cache
-def _measured(kernel: Kernel, side: int) -> Result | None:
-    try:
-        kernel.check(side, side, side, device.current())
-    except ValueError:  # this card cannot run it
-        return None
-    return recorder.measure(gpu_subjects.product(kernel, [side])).results[0]
+def _on(card: Card, kernels: Mapping[str, Kernel], side: int) -> Trials:
+    trials = {
+        name: Trial(kernel, card.product(kernel, side), counts(kernel))
+        for name, kernel in kernels.items()
+    }
+    return Trials(card, side, trials)

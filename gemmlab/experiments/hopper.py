@@ -10,14 +10,22 @@ from gemmlab import emulator, gpu
 from gemmlab.arrays import FLOAT16, Array
 from gemmlab.bench import gpu_subjects
 from gemmlab.bench.recording import Result
-from gemmlab.cuda import device, machine_code
+from gemmlab.cuda import machine_code
 from gemmlab.cuda.device import EMULATED
 from gemmlab.experiments import tensor_cores
+from gemmlab.experiments.gpu_speeds import card
 from gemmlab.gpu.hopper import Persistent
 from gemmlab.roofline.gpu import recorded
 
 N = 8192
-OPCODES = ("HMMA", "HGMMA", "LDSM", "LDGSTS", "UTMALDG", "UTMASTG")
+OPCODES = {  # of the machine code, and what each comes from
+    "HMMA": "mma.sync",
+    "HGMMA": "wgmma",
+    "LDSM": "ldmatrix",
+    "LDGSTS": "cp.async",
+    "UTMALDG": "a TMA load",
+    "UTMASTG": "a TMA store",
+}
 
 _NOTE_TURNS = """
 __global__ void note_turns(int* turns, int n) {
@@ -64,17 +72,16 @@ def automatic() -> dict[int, tuple[str, Result | None]]:
     found = {}
     for side in gpu_subjects.LADDER_SIDES:
         kernel = tensor_cores.chosen(side, "float16")
-        found[side] = str(kernel), tensor_cores.speeds({"": kernel}, side).results[""]
+        found[side] = str(kernel), card().product(kernel, side)
     return found
 
 
 def long_runs() -> Mapping[str, tuple[Result | None, Result | None]]:
     """For an FP16 kernel and an FP32 one: a burst, and a sustained run."""
-    live, runs = device.available(), {}
+    where, runs = card(), {}
     for kernel in gpu_subjects.SUSTAINED:
-        subjects = gpu_subjects.product(kernel, ()), gpu_subjects.sustained(kernel)
-        burst, held = (tensor_cores.result_of(one, kernel, N, live) for one in subjects)
-        runs[kernel.precision.name] = burst, held
+        held = where.product(kernel, N, gpu_subjects.sustained(kernel))
+        runs[kernel.precision.name] = where.product(kernel, N), held
     return runs
 
 

@@ -10,10 +10,11 @@ from gemmlab.cpu import kernel_steps as steps
 from gemmlab.cpu.microkernel import micro_kernel, unroll_for
 from gemmlab.hardware.isa import AVX2, AVX512, NEON, VectorISA
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.jit.listing import Loop
 from gemmlab.measure.timer import Spread
 from gemmlab.models.block_sizes import register_tile
-from gemmlab.models.blocks import check_tile, whole_number
+from gemmlab.models.blocks import check_tile
 from gemmlab.models.registers import Budget, share_for_sums
 
 MOST_UNROLL = 16

@@ -9,7 +9,6 @@ import numpy as np
 from gemmlab.arrays import Array
 from gemmlab.cpu.gemm import gemm
 from gemmlab.cpu.packing_choice import CHOICES
-from gemmlab.cpu.workspace import round_up
 from gemmlab.experiments.packing_layout import LONGEST_SIDE, blocks, sizes
 from gemmlab.experiments.packing_work import (
     checked,
@@ -21,8 +20,8 @@ from gemmlab.experiments.packing_work import (
     random_numbers,
     repeats_for,
 )
+from gemmlab.integers import round_up, whole_number
 from gemmlab.measure.timer import Spread, Work, race
-from gemmlab.models.blocks import whole_number
 
 Shape = tuple[int, int, int]  # m, n, k
 Operands = tuple[Array, Array, Array]
@@ -57,7 +56,7 @@ def accounts(states: list[dict[str, Any]]) -> list[Account]:
     return [_account(state["n"]) for state in states]
 
 
-def shares(ns: list[int], seconds: float = 1.5) -> dict[int, dict[str, Spread]]:
+def shares(ns: list[int], seconds: float = 1) -> dict[int, dict[str, Spread]]:
     """The time of A's copies and of B's, as shares of a square product that packs both."""
     work: dict[tuple[int, str], Work] = {}
     for n in ns:
@@ -70,7 +69,7 @@ def shares(ns: list[int], seconds: float = 1.5) -> dict[int, dict[str, Spread]]:
     }
 
 
-def by_leading_dimension(lds: list[int], seconds: float = 3) -> list[Point]:
+def by_leading_dimension(lds: list[int], seconds: float = 2) -> list[Point]:
     """One product, with A and B cut from matrices of each width."""
     n = LONGEST_SIDE
     if min(whole_number("ld", ld, 1 << 16) for ld in lds) < n:
@@ -87,7 +86,7 @@ def by_leading_dimension(lds: list[int], seconds: float = 3) -> list[Point]:
 def by_shape(states: list[dict[str, Any]]) -> list[list[Point]]:
     """Sweep each state's `shape`, a function from a number of uses to (m, n, k)."""
     return [
-        _points({uses: operands(state["shape"](uses)) for uses in USES}, seconds=1)
+        _points({uses: operands(state["shape"](uses)) for uses in USES}, seconds=0.7)
         for state in states
     ]
 
@@ -110,7 +109,7 @@ def routines(seconds: float = 0.5) -> dict[str, Spread]:
     }
 
 
-def edges(seconds: float = 1) -> dict[Shape, Spread]:
+def edges(seconds: float = 0.5) -> dict[Shape, Spread]:
     """Microseconds for `gemm`, as n grows across three slivers of B."""
     _, nr, m, k, _ = sizes()
     ns = {n + extra for n in range(nr, 4 * nr, nr) for extra in (0, 1, nr // 2, nr - 1)}
@@ -133,7 +132,7 @@ def _account(n: int) -> Account:
             gemm(a, b, c, threads=1)
 
     work = choices(a, b, c, *CHOICES) | {"gemm": checked(library, a, b, c, "gemm")}
-    t = race(work | copies(a, b), seconds=1.2, warm=True)
+    t = race(work | copies(a, b), seconds=1, warm=True)
     ms = {name: 1e3 / repeats * np.array(timing.rounds) for name, timing in t.items()}
     cost = {x: p * ms["copy A"] + q * ms["copy B"] for x, (p, q) in CHOICES.items()}
     net = {x: ms["neither"] - ms[x] for x in CHOICES}

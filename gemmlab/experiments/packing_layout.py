@@ -12,11 +12,11 @@ from gemmlab.cpu.context import Packer, routine
 from gemmlab.cpu.pack_routines import copying_pack, transpose, transposing_pack
 from gemmlab.cpu.packing import fill_slivers, pack
 from gemmlab.cpu.tracing import in_python
-from gemmlab.cpu.workspace import round_up
 from gemmlab.hardware.caches import Cache
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import round_up, whole_number
 from gemmlab.models.block_sizes import default_sizes
-from gemmlab.models.blocks import LIMITS, Blocks, Sizes, whole_number
+from gemmlab.models.blocks import LIMITS, Blocks, Sizes
 from gemmlab.models.footprint import Footprint, footprint
 from gemmlab.models.simulator import Simulator, lay_out
 

@@ -12,13 +12,12 @@ from gemmlab.arrays import FLOAT32, Array
 from gemmlab.cpu.context import Packer
 from gemmlab.cpu.packing import pack
 from gemmlab.cpu.packing_choice import prepared
-from gemmlab.cpu.workspace import round_up
 from gemmlab.experiments.packing_layout import blocks, packer_for, sizes
 from gemmlab.hardware.pages import mapped_words
+from gemmlab.integers import round_up, whole_number
 from gemmlab.jit.compiled import compiled, entry_point
 from gemmlab.measure.accuracy import Reference
 from gemmlab.measure.timer import Work
-from gemmlab.models.blocks import whole_number
 
 LARGEST_SIDE = 4096
 _LEAST_FMAS_A_CALL = 1 << 22

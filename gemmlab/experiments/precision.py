@@ -70,7 +70,9 @@ def check_rungs() -> list[Checked]:
     checked = []
     for kernel in map(gpu.rung, RUNGS):
         opcodes = machine_code(kernel.source, kernel.defines).opcodes
-        multiply = next(op for op, _ in opcodes.most_common() if "MA" in op[1:4])
+        multiply = next(
+            op for op, _ in opcodes.most_common() if op.startswith(("FFMA", "HMMA"))
+        )
         emulated = gpu.emulate(a, b, kernel=kernel).product
         errors = (error(c, a, b) for c in (emulated, product(a, b, kernel.precision)))
         checked.append(Checked(kernel.name, kernel.precision.name, multiply, *errors))

@@ -7,10 +7,9 @@ import numpy as np
 
 from gemmlab import gpu
 from gemmlab.arrays import FLOAT32
-from gemmlab.bench import gpu_subjects
-from gemmlab.bench.recording import shipped
 from gemmlab.cuda import lines, machine_code
 from gemmlab.emulator.stepping import Moment, step_through
+from gemmlab.experiments.gpu_speeds import card
 from gemmlab.gpu import written
 from gemmlab.gpu.kernel import Kernel
 from gemmlab.measure.accuracy import Reference
@@ -26,7 +25,7 @@ TWINS = {  # the CUDA rung that has the same design
 
 
 class Counted(NamedTuple):
-    """What the emulator, the assembler and the H100's recording say of a matmul."""
+    """What the emulator, the assembler and a GPU say of a matmul."""
 
     emulated: Counter[str]
     registers: int
@@ -74,5 +73,5 @@ def twins() -> dict[str, tuple[str, float | None]]:
 
 
 def tflops(kernel: Kernel) -> float | None:
-    result = gpu_subjects.product(kernel, ()).result(shipped("h100"), RECORDED)
+    result = card().product(kernel, RECORDED[0])
     return result.tflops if result else None

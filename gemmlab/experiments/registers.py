@@ -1,6 +1,5 @@
 """Experiments for Registers: the compiler's view, who owns what, and waves of blocks."""
 
-import re
 from collections import Counter
 from functools import cache
 from math import prod
@@ -11,14 +10,14 @@ import numpy as np
 from gemmlab import gpu
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.bench import gpu_subjects
-from gemmlab.bench.recording import Result
-from gemmlab.cuda import MachineCode, machine_code
+from gemmlab.cuda import MachineCode, lines, machine_code
 from gemmlab.cuda.device import EMULATED
 from gemmlab.emulator import Profile
-from gemmlab.experiments import gpu_ladder
+from gemmlab.experiments import gpu_ladder, gpu_speeds
 from gemmlab.experiments.gpu_ladder import Trials
 from gemmlab.gpu import choice
-from gemmlab.gpu.kernel import WARP, Kernel
+from gemmlab.gpu.kernel import Kernel
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.measure.products import random_factors
 from gemmlab.models.occupancy import Occupancy, occupancy
 
@@ -59,15 +58,10 @@ def compiled(kernel: Kernel) -> Compiled:
 
 def main_loop(kernel: Kernel) -> Counter[str]:
     """The instructions in the machine code's loop along k, by kind."""
-    sass, loops = compiled(kernel).code.sass, []
-    for jump in re.finditer(r"BRA .*?(\.L_\w+)", sass):
-        if (start := sass.index(f"{jump[1]}:")) < jump.start():
-            body = sass[start : jump.end()]
-            opcodes = re.findall(r"^ +(?!@!PT)(?:@\S+ )?([A-Z]\w*)", body, re.MULTILINE)
-            kinds = Counter(_KINDS.get(opcode, "The rest") for opcode in opcodes)
-            kinds["The rest"] += body.count("@!PT")  # issued, but never carried out
-            loops.append(kinds)
-    return max(loops, key=lambda loop: loop["FMAs"])
+    kinds: Counter[str] = Counter()
+    for opcode, count in lines.busiest_loop(compiled(kernel).code).items():
+        kinds[_KINDS.get(opcode, "The rest")] += count
+    return kinds
 
 
 @cache
@@ -91,16 +85,12 @@ def waves(kernel: Kernel, side: int) -> Waves:
 
 def automatic() -> list[Trials]:
     """What `gemm` picks at each size when no kernel is named, and how fast that is."""
-    card, subject, picks = gpu_ladder.origin(), gpu_subjects.automatic(), []
+    card, subject, picks = gpu_speeds.card(), gpu_subjects.automatic(), []
     for size in subject.sizes:
-        kernel = choice.choose(*size, FLOAT32, card.device)
-        trials = gpu_ladder.timed({kernel.name: kernel}, size[0])
-        whole_call: Result | None = subject.result(card, size)
-        if whole_call:
-            trials.by_name[kernel.name] = trials.by_name[kernel.name]._replace(
-                result=whole_call
-            )
-        picks.append(trials)
+        kernel = choice.choose(*size, FLOAT32, card.recording.device)
+        result = card.result(subject, size) or card.product(kernel, size[0])
+        trial = gpu_ladder.Trial(kernel, result, gpu_ladder.counts(kernel))
+        picks.append(Trials(card, size[0], {kernel.name: trial}))
     return picks
 
 

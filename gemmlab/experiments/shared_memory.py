@@ -9,7 +9,7 @@ from gemmlab import gpu
 from gemmlab.arrays import FLOAT32
 from gemmlab.emulator import KernelFault, run
 from gemmlab.emulator.costs import BANK_BYTES, BANKS
-from gemmlab.gpu.kernel import WARP
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.measure.accuracy import Reference
 from gemmlab.measure.products import random_factors
 

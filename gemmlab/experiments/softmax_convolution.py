@@ -7,11 +7,11 @@ import numpy as np
 
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.bench import ptx_subjects
-from gemmlab.bench.recording import shipped
 from gemmlab.compiler import reference
 from gemmlab.cpu.gemm import gemm
 from gemmlab.cpu.im2col import im2col
 from gemmlab.emulator.stepping import step_through
+from gemmlab.experiments.gpu_speeds import card
 from gemmlab.gpu import kernel_source, written
 from gemmlab.measure.timer import Spread, race
 from gemmlab.models.convolution import Convolution
@@ -51,7 +51,8 @@ def softmax_against_copy(n: int) -> float:
 
 
 def recorded_softmax() -> float | None:
-    result = ptx_subjects.softmax().result(shipped("h100"), ptx_subjects.LARGE_ROWS)
+    """Its speed as a multiple of a copy's, on this machine's GPU if it has one."""
+    result = card().result(ptx_subjects.softmax(), ptx_subjects.LARGE_ROWS)
     return result.ratio.median if result else None
 
 
@@ -94,9 +95,7 @@ def traffic(window: int, filters: int) -> dict[str, Traffic]:
 def recorded_convolutions() -> dict[str, float | None]:
     """Each method's speed as a multiple of the direct one's."""
     results = {
-        method: ptx_subjects.convolution(method).result(
-            shipped("h100"), ptx_subjects.LAYER
-        )
+        method: card().result(ptx_subjects.convolution(method), ptx_subjects.LAYER)
         for method in written.CONVOLUTIONS[1:]
     }
     return {name: one.ratio.median if one else None for name, one in results.items()}

@@ -15,8 +15,8 @@ from gemmlab.hardware.caches import MIB, Cache
 from gemmlab.hardware.cores import default_threads
 from gemmlab.hardware.machine import this_machine
 from gemmlab.hardware.pages import mapped_words
+from gemmlab.integers import whole_number
 from gemmlab.measure.timer import Spread, Work, race
-from gemmlab.models.blocks import whole_number
 from gemmlab.models.simulator import Simulator
 from gemmlab.roofline import Placement, ceilings
 from gemmlab.roofline.sweep import beyond_caches
@@ -91,16 +91,21 @@ def simulated(scheme: Scheme) -> Traffic:
     pieces = [(block, 1), ((WINDOW_ROW, WINDOW_ROW), -1)][: 1 + (steps > 1)]
 
     def cost(planes: int) -> Array:
-        total = np.zeros(4)
+        """A row of the bytes fetched into each level, and one with write-backs too."""
+        total = np.zeros((2, 4))
         for span, slope in pieces:
             simulator = Simulator(_caches())
             arguments = even[:planes], odd[:planes], span, slope, steps
             simulator.trace(stencil.wavefront, arguments, ["even", "odd"])
             written = ["even", "odd"] if steps > 1 else ["odd"]
-            total += [*moved(simulator, {"even": 8, "odd": 8}, written).values()]
+            for row, names in zip(total, ([], written), strict=True):
+                row += [*moved(simulator, {"even": 8, "odd": 8}, names).values()]
         return total
 
-    each = (cost(steps + 3) - cost(steps + 2)) / (steps * (rows or ny - 2) * (nx - 2))
+    updates = steps * (rows or ny - 2) * (nx - 2)
+    fetched, most = (cost(steps + 3) - cost(steps + 2)) / updates
+    # A wavefront writes both grids, but an update changes only its own eight bytes.
+    each = np.minimum(most, fetched + 8)
     levels = "L1", "L2", "L3", "memory"
     return Traffic(dict(zip(levels, each.tolist(), strict=True)), "simulated")
 
@@ -120,6 +125,7 @@ def trials(states: list[dict[str, Any]]) -> list[Trial]:
     schemes = [_checked(Scheme(**state)) for state in states]
     everyone = dict.fromkeys([*(Scheme(s.grid) for s in schemes), *schemes])
     roofs = ceilings()
+    _work(Scheme("small"))()  # compiles every scheme, far sooner than a run of each
     timings = race({s: _work(s) for s in everyone}, 0.3, least_rounds=5, warm=True)
     runs = {}
     for scheme, timing in timings.items():

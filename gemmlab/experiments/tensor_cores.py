@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 from math import log
 from typing import NamedTuple
@@ -11,12 +10,12 @@ import numpy as np
 
 from gemmlab import emulator, gpu
 from gemmlab.arrays import FLOAT16, FLOAT32
-from gemmlab.bench import gpu_subjects, recorder
-from gemmlab.bench.gpu_subjects import FAST_PATH_SIDES, LADDER_SIDES, Subject
-from gemmlab.bench.recording import Recording, Result, shipped
-from gemmlab.cuda import device
+from gemmlab.bench import gpu_subjects
+from gemmlab.bench.gpu_subjects import FAST_PATH_SIDES, LADDER_SIDES
+from gemmlab.bench.recording import Result
 from gemmlab.cuda.device import EMULATED
-from gemmlab.experiments.gpu_ladder import H100_TFLOPS, origin
+from gemmlab.experiments.gpu_ladder import H100_TFLOPS
+from gemmlab.experiments.gpu_speeds import Card, card
 from gemmlab.gpu import choice, guarded
 from gemmlab.gpu.kernel import Kernel
 from gemmlab.measure.products import whole_numbers
@@ -42,8 +41,6 @@ __global__ void load(unsigned* out, int layout, int chunk) {
 }
 """
 
-_measured: dict[tuple[str, str, int], Result] = {}
-
 
 class Counts(NamedTuple):
     """What a kernel's main loop spends for each mma.sync of a warp."""
@@ -56,11 +53,6 @@ class Counts(NamedTuple):
     def limit_tflops(self) -> float:
         """What an H100's shared memory can keep up with."""
         return TENSOR_TFLOPS / max(1, self.wavefronts)
-
-
-class Card(NamedTuple):
-    recording: Recording
-    live: bool  # whether it is in this machine
 
 
 class Speeds(NamedTuple):
@@ -80,33 +72,15 @@ class Price(NamedTuple):
     end_to_end: float
 
 
-def card(live: bool = True) -> Card:
-    """This machine's GPU if it has one, and otherwise the H100 that was recorded."""
-    live = live and device.available()
-    return Card(origin() if live else shipped("h100"), live)
-
-
 def speeds(kernels: Mapping[str, Kernel], side: int, live: bool = True) -> Speeds:
     where = card(live)
-    results = {
-        name: result_of(gpu_subjects.product(kernel, ()), kernel, side, where.live)
-        for name, kernel in kernels.items()
-    }
+    results = {name: where.product(kernel, side) for name, kernel in kernels.items()}
     return Speeds(where, side, results)
-
-
-def result_of(subject: Subject, kernel: Kernel, side: int, live: bool) -> Result | None:
-    size, key = (side,) * 3, (subject.name, str(kernel), side)
-    if not live:
-        return subject.result(shipped("h100"), size)
-    if key not in _measured and gpu_subjects.can_run(kernel):
-        _measured[key] = recorder.measure(replace(subject, sizes=[size])).results[0]
-    return _measured.get(key)
 
 
 def chosen(side: int, dtype: str) -> Kernel:
     """What `gemm` runs on the card whose speeds we show."""
-    return choice.choose(side, side, side, np.dtype(dtype), origin().device)
+    return choice.choose(side, side, side, np.dtype(dtype), card().recording.device)
 
 
 @cache
@@ -138,10 +112,10 @@ def one_ldmatrix(layout: str, chunk: int) -> tuple[list[int], int]:
 
 def measured_prices() -> list[Price]:
     """On this machine's GPU, or from the recording. Empty if neither has them."""
-    live, prices = device.available(), []
-    subjects = gpu_subjects.fast_path(), gpu_subjects.product(guarded.FAST, ())
+    where, prices = card(), []
     for side in FAST_PATH_SIDES:
-        whole, bare = (result_of(one, guarded.FAST, side, live) for one in subjects)
+        whole = where.product(guarded.FAST, side, gpu_subjects.fast_path())
+        bare = where.product(guarded.FAST, side)
         if whole and bare:
             times = whole.peer_ms, bare.ms, whole.ms
             prices.append(Price(side, *(1e3 * float(np.median(ms)) for ms in times)))
@@ -175,7 +149,7 @@ def _microseconds(side: int, fast: bool) -> float:
         return choice.busiest_seconds(kernel(n), n, n, n, EMULATED)
 
     near = min(LADDER_SIDES, key=lambda recorded: abs(log(recorded / side)))
-    result = gpu_subjects.product(kernel(near), ()).result(shipped("h100"), (near,) * 3)
+    result = card(live=False).product(kernel(near), near)
     if result is None:
         raise LookupError(f"the H100's recording is not of {kernel(near)} as it is now")
     return 1e3 * float(np.median(result.ms)) * predicted(side) / predicted(near)

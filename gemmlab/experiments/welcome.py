@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from gemmlab.arrays import FLOAT32
+from gemmlab.arrays import FLOAT32, FLOAT64
 from gemmlab.cpu.gemm import gemm
 from gemmlab.cpu.three_loops import three_loops
+from gemmlab.experiments.warm_up import compile_loops
 from gemmlab.hardware.cores import default_threads
 from gemmlab.jit.compiled import compiled
 from gemmlab.measure.products import (
@@ -74,6 +75,7 @@ def measure_gap(n: int = 1000) -> Gap:
 
 def measure_sizes(states: list[dict[str, Any]]) -> list[AtSize]:
     """`gemm` and NumPy on one core, for each state's `n` and `dtype`."""
+    compile_loops(["five loops", "direct"], [FLOAT32, FLOAT64])
     results = []
     for state in states:
         n, flops = state["n"], 2 * state["n"] ** 3

@@ -12,10 +12,10 @@ from gemmlab.cpu.routes import anywhere_in, in_pairs, one_line_a_page, shuffled
 from gemmlab.hardware.caches import KIB, MIB, Cache
 from gemmlab.hardware.machine import this_machine
 from gemmlab.hardware.pages import WORD_BYTES, host_paging
+from gemmlab.integers import whole_number
 from gemmlab.measure.staircase import Curve, Step, sharp_step, steps
 from gemmlab.measure.timer import Spread
 from gemmlab.models.address_bits import Place, lines_in_each_set, missing_share, place
-from gemmlab.models.blocks import whole_number
 
 LARGEST_SWEEP_BYTES = 256 * MIB
 
@@ -55,7 +55,12 @@ def cache_sizes() -> Sweep:
     sizes = _half_octaves(4 * KIB, min(4 * l3.size_bytes, LARGEST_SWEEP_BYTES))
     routes = {size: shuffled(size // l1.line_bytes, l1.line_bytes) for size in sizes}
     curve = cycles_a_load(routes, huge=True)  # to keep the TLB out of it, if allowed
-    return Sweep({"shuffled": curve}, steps(curve, rise=2))
+    return Sweep({"shuffled": curve}, cache_steps(curve))
+
+
+def cache_steps(curve: Curve) -> list[Step]:
+    """A virtual machine may get so little of L3 that its plateau is only two points."""
+    return max((steps(curve, rise=2, points=points) for points in (3, 2)), key=len)
 
 
 def line_size() -> Sweep:

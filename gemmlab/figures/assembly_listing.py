@@ -9,7 +9,10 @@ from gemmlab.figures.drawing import element
 from gemmlab.figures.style import OPERAND, TROUBLE
 from gemmlab.jit.listing import Instruction, Loop
 
-COLOURS = "Green: FMAs. Blue: loads of one number. Amber: vector loads. Red: spills."
+COLOURS = (
+    "Green: FMAs, which add to C. Blue: loads of one number, as of A. "
+    "Amber: vector loads, as of B. Red: spills."
+)
 
 
 def loop_listing(loop: Loop, *, sizes: bool = True) -> Markup:

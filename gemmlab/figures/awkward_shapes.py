@@ -12,15 +12,23 @@ from gemmlab.book.views import View
 from gemmlab.experiments.awkward_shapes import Diagnosis, Sweep, Tiling
 from gemmlab.figures.charts import WHISKERS, bars, curve, meter
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE, in_figures
+from gemmlab.figures.style import (
+    BROWN,
+    CYAN,
+    OPERAND,
+    OURS,
+    PEER,
+    PINK,
+    TROUBLE,
+    in_figures,
+)
 from gemmlab.measure.timer import Spread
 
-# Apart from the matrices' colours, which these are not.
 COLOURS = {
     "five loops": OURS,
-    "direct": "#ec4899",
-    "turned": "#0891b2",
-    "streaming": "#a16207",
+    "direct": PINK,
+    "turned": CYAN,
+    "streaming": BROWN,
     "NumPy": PEER,
 }
 

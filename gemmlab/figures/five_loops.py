@@ -36,7 +36,6 @@ def speed(trial: Trial) -> View:
 
 
 def sweep(results: dict[str, list[Trial]]) -> View:
-    # Each size takes the colour of the matrix that suffers when it is too small.
     colours = {"kc": OPERAND["C"], "mc": OPERAND["B"], "nc": OPERAND["A"]}
     figure = go.Figure()
     for name, trials in results.items():
@@ -46,7 +45,8 @@ def sweep(results: dict[str, list[Trial]]) -> View:
     figure.update_xaxes(title="block size", type="log", tickvals=[4, 16, 64, 256, 1024])
     figure.update_yaxes(title="speed, with NumPy as 1", rangemode="tozero")
     n = next(iter(results.values()))[0].n
-    return [figure, measured(f"one core, float32, n = {n}. {WHISKERS}")]
+    key = "Each size has the colour of the matrix that suffers when it is small."
+    return [figure, measured(f"one core, float32, n = {n}. {key} {WHISKERS}")]
 
 
 def _row(piece: Piece) -> list[object]:

@@ -7,7 +7,7 @@ from gemmlab.book.views import View
 from gemmlab.experiments import fusing, layouts
 from gemmlab.figures.charts import WHISKERS, bars, curve
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE
+from gemmlab.figures.style import BROWN, CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.measure.timer import Spread
 
 SHAPE = f"one core, float32, m = {fusing.M}, n = {fusing.N}"
@@ -15,7 +15,7 @@ CELL, ADDRESSES_A_ROW, TILE_PIXELS = 21, 16, 3
 
 
 def epilogue(trial: fusing.Trial) -> View:
-    colours = PEER, OURS, OPERAND["A"], OPERAND["B"]
+    colours = PEER, OURS, CYAN, BROWN
     rows = {
         way: (Spread(*(1e3 * x for x in trial.timings[way].seconds)), colour)
         for way, colour in zip(fusing.WAYS, colours, strict=True)
@@ -32,12 +32,12 @@ def epilogue(trial: fusing.Trial) -> View:
 def sweep(result: fusing.Sweep) -> View:
     ks, figure = [trial.k for trial in result.trials], go.Figure()
     for name, way, colour in [
-        ("over NumPy's passes", fusing.NUMPY_PASSES, OPERAND["B"]),
-        ("over one vector pass", fusing.ONE_PASS, OPERAND["A"]),
+        ("over NumPy's passes", fusing.NUMPY_PASSES, BROWN),
+        ("over one vector pass", fusing.ONE_PASS, CYAN),
     ]:
         gains = [trial.gain_over(way) for trial in result.trials]
         figure.add_trace(curve(name, ks, gains, colour))
-    dashed = {"color": OPERAND["B"], "dash": "dash"}
+    dashed = {"color": BROWN, "dash": "dash"}
     figure.add_scatter(
         name="model", x=ks, y=result.predicted, mode="lines", line=dashed
     )
@@ -79,7 +79,7 @@ def memory_order(name: str, order: list[tuple[int, int]]) -> View:
 
 def layer(trial: layouts.Trial) -> View:
     name, gains = f"nc{trial.block}hw{trial.block}", trial.gains
-    colours = OURS, TROUBLE, OPERAND["A"], PEER, PEER
+    colours = OURS, TROUBLE, CYAN, PEER, PEER
     rows = {
         way.replace(layouts.BLOCKED, name): (trial.shares[way], colour)
         for way, colour in zip(layouts.WAYS, colours, strict=True)

@@ -12,10 +12,12 @@ from gemmlab.book.views import View
 from gemmlab.compiler import Program, Tile
 from gemmlab.compiler.cost import Cost
 from gemmlab.experiments.generating import Prediction
+from gemmlab.experiments.gpu_speeds import card
 from gemmlab.figures.charts import meter
 from gemmlab.figures.drawing import element
+from gemmlab.figures.gpu_speeds import origin
 from gemmlab.figures.reading_ptx import code, colour_of, recorded
-from gemmlab.figures.style import OPERAND, OURS, PEER, in_bytes
+from gemmlab.figures.style import CYAN, OURS, PEER, in_bytes
 from gemmlab.gpu.pipeline import Emulation
 
 LONGEST_RUN = 4  # of one instruction, before it is folded
@@ -89,10 +91,10 @@ def predictions(cards: Mapping[str, Sequence[Prediction]]) -> View:
     traces = [
         go.Scatter(x=[0, 55], y=[0, 55], mode="lines", line=line, showlegend=False)
     ]
-    for (card, runs), colour in zip(cards.items(), (OPERAND["B"], OURS), strict=True):
+    for (name, runs), colour in zip(cards.items(), (CYAN, OURS), strict=True):
         traces.append(
             go.Scatter(
-                name=card,
+                name=name,
                 x=[round(run.predicted_tflops, 1) for run in runs],
                 y=[round(run.recorded_tflops, 1) for run in runs],
                 text=[f"{run.tile} at {run.side}³" for run in runs],
@@ -117,8 +119,8 @@ def targets(wanted: Sequence[Target]) -> View:
         [claim, f"{least:.2f}", recorded(got, ".2f")] for claim, least, got in wanted
     )
     return [
-        table(["Ratio of speeds", "Target", "On an H100"], rows),
-        caption("Recorded", "by gemmlab record, where this very code has been run."),
+        table(["Ratio of speeds", "We expect at least", "Found"], rows),
+        origin(card(), "the last column", any(one.measured for one in wanted)),
     ]
 
 

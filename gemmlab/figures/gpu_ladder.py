@@ -5,19 +5,17 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from gemmlab.bench.recording import Result
 from gemmlab.book.markup import caption, listing, table
 from gemmlab.book.views import View
 from gemmlab.experiments.gpu_ladder import H100_TFLOPS, Counts, Trial, Trials
-from gemmlab.figures.charts import bars
+from gemmlab.figures import gpu_speeds
 from gemmlab.figures.drawing import Drawing, element
-from gemmlab.figures.style import OPERAND, OURS, PEER, in_figures
+from gemmlab.figures.gpu_speeds import NOT_MEASURED, against_cublas, in_tflops
+from gemmlab.figures.style import BROWN, CYAN, OURS, PEER, PINK, in_figures
 from gemmlab.gpu.sources import kernel_file
-from gemmlab.measure.timer import Spread
 from gemmlab.models import pipeline
 
-NOT_MEASURED = "not measured"
-_STEP_COLOURS = (OPERAND["A"], OPERAND["B"], OPERAND["C"], OURS)
+_STEP_COLOURS = (OURS, CYAN, PINK, BROWN)
 
 
 def source(file: str, before: str | None = None) -> Markup:
@@ -48,19 +46,13 @@ def difference(before: str, file: str) -> Markup:
 
 def speeds(trials: Trials) -> View:
     """A bar for each kernel. One that was not measured shows its counts instead."""
-    rows: dict[str, tuple[Spread, str]] = {}
-    missing, peer = [], []
-    for name, (_, result, counts) in trials.by_name.items():
-        if result is None:
-            missing.append(f"{name}: {NOT_MEASURED}. {_in_words(counts)}")
-        else:
-            label = f"{name} ({result.ratio.median:.0%} of cuBLAS)"
-            rows[label] = result.rate(2e-3 * trials.side**3), OURS
-            peer.append(result.peer_tflops)
-    if not rows:
-        return [*missing, origin(trials)]
-    rows["cuBLAS"] = Spread.of(peer), PEER
-    return [bars(rows, "TFLOP/s"), *missing, origin(trials)]
+    results = {name: trial.result for name, trial in trials.by_name.items()}
+    missing = [
+        f"{name}: {NOT_MEASURED}. {_in_words(trial.counts)}"
+        for name, trial in trials.by_name.items()
+        if trial.result is None
+    ]
+    return [*against_cublas(results, trials.side), *missing, origin(trials)]
 
 
 def profile(trials: Trials) -> View:
@@ -83,12 +75,6 @@ def speed_row(trial: Trial) -> tuple[str, Markup]:
     return "Speed", element("b", in_tflops(trial.result))
 
 
-def in_tflops(result: Result | None) -> str:
-    if result is None:
-        return NOT_MEASURED
-    return f"{result.tflops:.1f} TFLOP/s, {result.ratio.median:.0%} of cuBLAS"
-
-
 def facts(rows: Sequence[Sequence[object]]) -> Markup:
     return table(["Quantity", "Value"], rows)
 
@@ -108,18 +94,10 @@ def against_the_limit(trials: Trials) -> View:
     return [table(header, rows), origin(trials, counted=True)]
 
 
-def origin(trials: Trials, counted: bool = False, sizes: str = "") -> Markup:
-    card = trials.origin
-    when = f", on {card.date}" if card.date else ""
-    detail = (
-        f"on {'this machine’s' if trials.live else 'an'} {card.device.name}{when}: "
-        f"{sizes or f'n = {trials.side}'}, in turns with cuBLAS."
-    )
-    speed = caption("Measured" if trials.live else "Recorded", detail)
-    if not (sizes or any(trial.result for trial in trials.by_name.values())):
-        speed = caption(
-            "Not measured", f"on the {card.device.name}, at n = {trials.side}."
-        )
+def origin(trials: Trials, counted: bool = False) -> Markup:
+    any_timed = any(trial.result for trial in trials.by_name.values())
+    detail = f"n = {trials.side}, in turns with cuBLAS"
+    speed = gpu_speeds.origin(trials.card, detail, any_timed)
     counts = caption("Emulated", "here: the counts, which are for each FMA of a warp.")
     return counts + speed if counted else speed
 

@@ -8,13 +8,13 @@ from gemmlab.arrays import Array
 from gemmlab.bench.recording import Result
 from gemmlab.book.markup import caption, table
 from gemmlab.book.views import View
-from gemmlab.experiments.hopper import N, Wave
-from gemmlab.experiments.tensor_cores import Card, Speeds
-from gemmlab.figures import tensor_cores
+from gemmlab.experiments.gpu_speeds import Card
+from gemmlab.experiments.hopper import OPCODES, N, Wave
+from gemmlab.experiments.tensor_cores import Speeds
 from gemmlab.figures.charts import bars
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.gpu_ladder import NOT_MEASURED, in_tflops
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE
+from gemmlab.figures.gpu_speeds import NOT_MEASURED, in_tflops, origin
+from gemmlab.figures.style import CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.measure.timer import Spread
 from gemmlab.models import ring
 
@@ -32,14 +32,17 @@ def ceiling(found: Speeds, mma_tflops: float) -> View:
         "cuBLAS, loads and all": (Spread.of([result.peer_tflops]), PEER),
     }
     detail = f"the products at n = {found.side}"
-    return [bars(rows, "TFLOP/s"), tensor_cores.origin(found.card, detail)]
+    return [bars(rows, "TFLOP/s"), origin(found.card, detail)]
 
 
 def instructions(by_rung: Mapping[str, Mapping[str, int]]) -> View:
     names = next(iter(by_rung.values()))
-    rows = [[name, *(counts[name] for counts in by_rung.values())] for name in names]
+    rows = [
+        [name, OPCODES.get(name, ""), *(counts[name] for counts in by_rung.values())]
+        for name in names
+    ]
     detail = "here for an H100: how often each is written in the machine code."
-    return [table(["", *by_rung], rows), caption("Compiled", detail)]
+    return [table(["", "From", *by_rung], rows), caption("Compiled", detail)]
 
 
 def pipeline(stages: int, latency: float, persistent: bool) -> View:
@@ -64,7 +67,7 @@ def pipeline(stages: int, latency: float, persistent: bool) -> View:
     drawing.text(0, bottom + 11, "consumers", size=11, font_weight="bold")
     for turn in turns:
         y = 18 + turn.slot * (lane + 3)
-        bar(turn.asked, turn.full, y, OPERAND["A"], 0.45)
+        bar(turn.asked, turn.full, y, CYAN, 0.6)
         bar(turn.full, turn.released, y, PEER, 0.4)
         bar(turn.started, turn.started + 1, y, OURS)
         bar(turn.started, turn.started + 1, bottom, OURS)
@@ -72,7 +75,7 @@ def pipeline(stages: int, latency: float, persistent: bool) -> View:
         bar(last.started + 1, last.started + 1 + SENDING, bottom, OPERAND["C"])
     drawing.text(338, bottom + 30, "time →", "end", 11)
     key = {
-        "TMA copies": (0, OPERAND["A"], 0.45),
+        "TMA copies": (0, CYAN, 0.6),
         "full": (96, PEER, 0.4),
         "wgmma": (148, OURS, 1),
         "C is sent": (228, OPERAND["C"], 1),
@@ -123,7 +126,7 @@ def wave(found: Wave, speed: Speeds) -> View:
         f"This wave reads {found.megabytes:.0f} MB of A and B. Speed: {in_tflops(result)}.",
         drawing.svg(),
         caption("Emulated:", detail),
-        tensor_cores.origin(speed.card, "the speed"),
+        origin(speed.card, "the speed"),
     ]
 
 
@@ -133,7 +136,7 @@ def automatic(found: Mapping[int, tuple[str, Result | None]], card: Card) -> Vie
     ]
     return [
         table(["n", "Speed", "The kernel chosen"], rows),
-        tensor_cores.origin(card, "that kernel, in turns with cuBLAS"),
+        origin(card, "that kernel, in turns with cuBLAS"),
     ]
 
 
@@ -154,5 +157,5 @@ def long_runs(
     detail = f"TFLOP/s at n = {N}, in short bursts and in the second of two seconds"
     return [
         table(["Kernel", "Burst", "Sustained", "Kept"], rows),
-        tensor_cores.origin(card, detail),
+        origin(card, detail),
     ]

@@ -12,7 +12,7 @@ from gemmlab.emulator.costs import SECTOR_BYTES
 from gemmlab.experiments.how_a_gpu_runs import Branching, Cover, Recording
 from gemmlab.figures.charts import bars, meter
 from gemmlab.figures.drawing import Drawing, Grid, element
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE, in_bytes
+from gemmlab.figures.style import CYAN, OPERAND, OURS, PEER, TROUBLE, in_bytes
 from gemmlab.models.occupancy import Occupancy
 
 FLOAT_BYTES = 4
@@ -46,14 +46,14 @@ def cover(result: Cover) -> View:
         f"{warps.size:,} threads, {warps.size - rows * columns:,} have no element.",
         caption(
             "Emulated.",
-            f"A cell is a thread. Green is a matrix of {rows} rows and {columns} columns, "
-            "and purple is the first warp of the first block.",
+            f"A cell is a thread. Green is a C of {rows} rows and {columns} columns, "
+            "and violet is the first warp of the first block.",
         ),
     ]
 
 
 def branching(result: Branching) -> View:
-    colours, step, gap = {"a": OPERAND["A"], "b": OPERAND["B"]}, 11, 8
+    colours, step, gap = {"a": OURS, "b": CYAN}, 11, 8
     height = len(result.loads) * (2 * step + gap)
     drawing = Drawing(340, height, "The lanes that are active in each branch")
     for warp, loads in enumerate(result.loads):
@@ -71,8 +71,8 @@ def branching(result: Branching) -> View:
         f"{result.busy_share:.0%} of their lanes are active.",
         caption(
             "Emulated.",
-            "A row is one pass of a warp through a branch: blue for the square root, "
-            "orange for the exponential. An empty cell is an idle lane.",
+            "A row is one pass of a warp through a branch: violet for the square root, "
+            "cyan for the exponential. An empty cell is an idle lane.",
         ),
     ]
 

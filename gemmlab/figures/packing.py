@@ -6,7 +6,7 @@ from gemmlab.book.markup import measured, table
 from gemmlab.book.views import View
 from gemmlab.experiments.packing import Account, Point, Shape
 from gemmlab.figures.charts import WHISKERS, bars, curve
-from gemmlab.figures.style import OPERAND, OURS, PEER
+from gemmlab.figures.style import CYAN, OPERAND, OURS, PEER
 from gemmlab.measure.timer import Spread
 
 _COLOURS = {"neither": PEER, "A": OPERAND["A"], "B": OPERAND["B"], "both": OURS}
@@ -16,7 +16,7 @@ _HOW = "one core, float32"
 
 def account(found: Account) -> View:
     rows = {f"Pack {x}": (found.gflops[x], colour) for x, colour in _COLOURS.items()}
-    rows["gemmlab.gemm"] = found.gflops["gemm"], OPERAND["C"]
+    rows["gemmlab.gemm"] = found.gflops["gemm"], CYAN
     ledger = [
         [
             x,

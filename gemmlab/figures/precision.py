@@ -9,18 +9,18 @@ from gemmlab.book.markup import caption, table
 from gemmlab.book.views import View
 from gemmlab.experiments.precision import DEPTHS, EXPONENTS, FP16_SUMS, SIDE, Checked
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE
+from gemmlab.figures.style import BROWN, CYAN, OURS, PEER, TROUBLE
 from gemmlab.models.formats import FORMATS
 
 # TF32 is wide, so that it still shows where FP16 lies on top of it.
 _LINES = {
     "FP32": {"color": PEER},
-    "TF32": {"color": OPERAND["B"], "width": 7},
+    "TF32": {"color": CYAN, "width": 7},
     "FP16": {"color": OURS},
-    "BF16": {"color": OPERAND["C"]},
+    "BF16": {"color": BROWN},
     FP16_SUMS: {"color": TROUBLE, "dash": "dot"},
 }
-_FIELDS = {"sign": PEER, "exponent": OPERAND["B"], "fraction": OURS}
+_FIELDS = {"sign": PEER, "exponent": CYAN, "fraction": OURS}
 _ERROR_AXIS = {"title": "relative error", "type": "log", "exponentformat": "power"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 CELL = 10.4

@@ -8,13 +8,14 @@ from gemmlab.book.markup import caption, joined, side_by_side, table
 from gemmlab.book.views import View
 from gemmlab.cuda.lines import Linked
 from gemmlab.emulator.stepping import Moment
+from gemmlab.experiments.gpu_speeds import card
 from gemmlab.experiments.reading_ptx import COUNTED, Counted
 from gemmlab.figures.drawing import Drawing, Grid, element
-from gemmlab.figures.style import OPERAND, OURS
+from gemmlab.figures.gpu_speeds import NOT_MEASURED, origin
+from gemmlab.figures.style import BROWN, CYAN, OURS
 from gemmlab.gpu import kernel_source
 
-NOT_MEASURED = "not measured"
-COLOURS = {"ld.global": OPERAND["A"], "ld.shared": OPERAND["B"], "fma": OPERAND["C"]}
+COLOURS = {"ld.global": BROWN, "ld.shared": CYAN, "fma": OURS}
 WATCHED_LANE = 10
 AROUND = 3  # lines shown on each side of the current one
 
@@ -127,17 +128,16 @@ def counts(kernels: Mapping[str, Counted]) -> View:
         "Assembled: shared loads in the loop": lambda one: one.loop["LDS"],
         "Assembled: registers": lambda one: one.registers,
         "Assembled: bytes spilled": lambda one: one.spill_bytes,
-        "Recorded: TFLOP/s": lambda one: recorded(one.tflops, ".1f"),
     }
+    shape = "×".join(map(str, COUNTED))
+    captions = caption(
+        "Emulated", f"and checked at {shape}, and assembled for an H100."
+    )
+    if any(one.tflops for one in kernels.values()):
+        rows["TFLOP/s"] = lambda one: recorded(one.tflops, ".1f")
+        captions += origin(card(), "the speeds, at 4096³")
     cells = ([name, *map(cell, kernels.values())] for name, cell in rows.items())
-    return [
-        table(["", *kernels], cells),
-        caption(
-            "Emulated",
-            f"and checked at {'×'.join(map(str, COUNTED))}; assembled for an H100; and "
-            "recorded on one at 4096³, where a recording exists.",
-        ),
-    ]
+    return [table(["", *kernels], cells), captions]
 
 
 def recorded(value: float | None, form: str) -> str:
@@ -153,7 +153,7 @@ def twins(
     )
     return [
         table(["Written PTX", "TFLOP/s", "The same design in CUDA", "TFLOP/s"], rows),
-        caption("Recorded", "on an H100, at 4096³."),
+        origin(card(), "at 4096³"),
     ]
 
 

@@ -13,13 +13,14 @@ from gemmlab.experiments.registers import Compiled, Waves
 from gemmlab.figures import gpu_ladder
 from gemmlab.figures.charts import meter
 from gemmlab.figures.drawing import Drawing, Grid, element
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE
+from gemmlab.figures.gpu_speeds import NOT_MEASURED, origin
+from gemmlab.figures.style import BROWN, CYAN, OPERAND, OURS, PEER, TROUBLE
+from gemmlab.hardware.gpu_limits import MOST_THREAD_REGISTERS
 
-MOST_REGISTERS = 255
 _KIND_COLOURS = {
     "FMAs": OURS,
-    "Shared loads": OPERAND["A"],
-    "Copying": OPERAND["B"],
+    "Shared loads": CYAN,
+    "Copying": BROWN,
     "The rest": PEER,
 }
 
@@ -27,7 +28,7 @@ _KIND_COLOURS = {
 def resources(compiled: Compiled, trials: Trials) -> View:
     (trial,), (code, occupancy) = trials.by_name.values(), compiled
     spills = element("b", f"{code.spill_bytes:,} bytes", style=f"color:{TROUBLE}")
-    share = meter(code.registers / MOST_REGISTERS, OURS)
+    share = meter(code.registers / MOST_THREAD_REGISTERS, OURS)
     rows = [
         ("Block tile", f"{trial.kernel.layout.bm}×{trial.kernel.layout.bn}"),
         ("Shared wavefronts", f"{trial.counts.wavefronts:.2g}"),
@@ -38,7 +39,7 @@ def resources(compiled: Compiled, trials: Trials) -> View:
     ]
     return [
         gpu_ladder.facts(rows),
-        caption("Compiled", f"here for {code.arch}: the registers, spills and warps.")
+        caption("Compiled", "here for an H100: the registers, spills and warps.")
         + gpu_ladder.origin(trials, counted=True),
     ]
 
@@ -135,11 +136,11 @@ def choices(picks: Sequence[Trials]) -> View:
     for trials in picks:
         ((kernel, result, _),) = trials.by_name.values()
         tile = f"{kernel.name}, {kernel.layout.bm}×{kernel.layout.bn}"
-        speed = f"{result.ratio.median:.2f}" if result else gpu_ladder.NOT_MEASURED
+        speed = f"{result.ratio.median:.2f}" if result else NOT_MEASURED
         rows.append([trials.side, tile, speed])
     return [
         table(["n", "Choice", "Speed ÷ cuBLAS"], rows),
-        gpu_ladder.origin(picks[0], sizes="n × n matrices"),
+        origin(picks[0].card, "n × n matrices, in turns with cuBLAS"),
     ]
 
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
 from gemmlab.figures.drawing import element
-from gemmlab.figures.style import OURS, PEER, TROUBLE, in_bytes, in_figures
+from gemmlab.figures.style import OURS, PEER, PINK, TROUBLE, in_bytes, in_figures
 from gemmlab.hardware.machine import this_machine
 from gemmlab.roofline import Ceilings, Placement, plot
 from gemmlab.roofline.chart import Mark, chart, marks_of
@@ -34,13 +34,13 @@ def model(peak: float, bandwidth: float, intensity: float) -> View:
         Markup(chart(roofs, ["peak P ="], [mark], limits=((0.03, 500), (0.2, 2000)))),
         f"The ridge is at {peak / bandwidth:g} flops a byte. The program can reach "
         f"{speed:g} GFLOP/s, {speed / peak:.1%} of the peak, and {limit} limits it.",
-        caption("Modelled", "as min(P, B × I)."),
+        caption("Modelled", "as min(P, R × I)."),
     ]
 
 
 def working_sets(roofs: Ceilings) -> View:
     figure = go.Figure()
-    for pattern, colour in [("read", PEER), ("update", OURS), ("axpy", "#f59e0b")]:
+    for pattern, colour in [("read", PEER), ("update", OURS), ("axpy", PINK)]:
         samples = [
             s
             for s in roofs.samples

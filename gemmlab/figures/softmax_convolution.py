@@ -7,9 +7,11 @@ import numpy as np
 from gemmlab.arrays import Array
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
+from gemmlab.experiments.gpu_speeds import card
 from gemmlab.experiments.softmax_convolution import Traffic, Unfolded
 from gemmlab.figures import charts
 from gemmlab.figures.drawing import Drawing, Grid
+from gemmlab.figures.gpu_speeds import origin
 from gemmlab.figures.reading_ptx import lanes
 from gemmlab.figures.style import OPERAND, OURS, in_bytes
 from gemmlab.measure.timer import Spread
@@ -97,3 +99,12 @@ def _numbers(drawing: Drawing, grid: Grid, values: Array, title: str) -> None:
     for (i, j), value in np.ndenumerate(values):
         x, y = grid.x + (j + 0.5) * grid.cell, grid.y + (i + 0.5) * grid.cell + 4
         drawing.text(x, y, str(value or "·"), "middle", 11)
+
+
+def speed_ratios(ratios: Mapping[str, float | None], peer: str) -> View:
+    lines = [
+        f"{name} runs at {ratio:.2f} times the speed of {peer}."
+        for name, ratio in ratios.items()
+        if ratio
+    ]
+    return [*lines, origin(card(), f"in turns with {peer}", bool(lines))]

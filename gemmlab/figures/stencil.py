@@ -10,7 +10,7 @@ from gemmlab.cpu.stencil import FLOPS_A_POINT
 from gemmlab.experiments.stencil import Piece, Run, Trial
 from gemmlab.figures.drawing import Drawing, Grid
 from gemmlab.figures.roofline import NOISE
-from gemmlab.figures.style import OPERAND, in_bytes, in_figures
+from gemmlab.figures.style import CYAN, OURS, in_bytes, in_figures
 from gemmlab.roofline.chart import chart, marks_of
 from gemmlab.roofline.roofs import on_cores
 
@@ -79,7 +79,7 @@ def pieces(everything: Sequence[Piece], done: int) -> View:
     ):
         drawing.fill(known, "#808080", 0.45)
     for number, piece in enumerate(everything[:done], 1):
-        colour = OPERAND["A" if piece.is_hill else "B"]
+        colour = OURS if piece.is_hill else CYAN
         for step, span in enumerate(piece.rows):
             cells = grid.part(steps - 1 - step, span.start, 1, len(span))
             drawing.fill(cells, colour, 1 if number == done else 0.5)
@@ -88,5 +88,5 @@ def pieces(everything: Sequence[Piece], done: int) -> View:
         y = grid.y + (steps - step + 0.9) * grid.cell
         drawing.text(38, y, f"step {step}", "end", size=11)
     drawing.text(189, grid.height + 22, "rows, along y", "middle", size=11)
-    detail = "from the source. Hills are blue, and valleys orange. Grey is given."
+    detail = "from the source. Hills are violet, and valleys cyan. Grey is given."
     return [drawing.svg(), caption("Traced", detail)]

@@ -1,8 +1,10 @@
 """The book's colours, and how it writes quantities."""
 
-# One colour for each matrix, on every page. They differ for colour-blind readers too.
+# One colour for each matrix, on every page, and never for anything else. They differ
+# for colour-blind readers too.
 OPERAND = {"A": "#3b82f6", "B": "#f59e0b", "C": "#10b981"}
 OURS, PEER, TROUBLE = "#8b5cf6", "#94a3b8", "#ef4444"
+PINK, CYAN, BROWN = "#ec4899", "#06b6d4", "#9c6b45"  # for whatever else must differ
 
 
 def in_bytes(size: float) -> str:

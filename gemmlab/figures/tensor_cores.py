@@ -8,12 +8,12 @@ from markupsafe import Markup
 from gemmlab.book.markup import caption, joined, table
 from gemmlab.book.views import View
 from gemmlab.emulator.fragments import fragment
-from gemmlab.experiments.tensor_cores import Card, Counts, Price, Speeds
-from gemmlab.figures.charts import bars
+from gemmlab.experiments.gpu_speeds import Card
+from gemmlab.experiments.tensor_cores import Counts, Price, Speeds
 from gemmlab.figures.drawing import Drawing, Grid, element
-from gemmlab.figures.gpu_ladder import NOT_MEASURED, facts, in_tflops
+from gemmlab.figures.gpu_ladder import facts
+from gemmlab.figures.gpu_speeds import NOT_MEASURED, against_cublas, in_tflops, origin
 from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE, in_figures
-from gemmlab.measure.timer import Spread
 
 CELL = 12
 
@@ -75,24 +75,14 @@ def banks(addresses: Sequence[int], wavefronts: int) -> View:
     return [
         f"Eight rows of the tile take {wavefronts} wavefront{'s' * (wavefronts > 1)}.",
         drawing.svg(),
-        caption("Emulated:", "one ldmatrix. A number is a row of the tile."),
+        caption("Emulated:", "one load of eight rows. A number is a row of the tile."),
     ]
 
 
 def speeds(found: Speeds) -> View:
-    rows: dict[str, tuple[Spread, str]] = {}
-    missing, peer = [], []
-    for name, result in found.results.items():
-        if result is None:
-            missing.append(f"{name}: {NOT_MEASURED}.")
-        else:
-            label = f"{name} ({result.ratio.median:.0%})"
-            rows[label] = result.rate(2e-3 * found.side**3), OURS
-            peer.append(result.peer_tflops)
-    chart = (
-        [bars(rows | {"cuBLAS": (Spread.of(peer), PEER)}, "TFLOP/s")] if rows else []
-    )
-    return [*chart, *missing, _timed(found)]
+    results = found.results
+    missing = [f"{name}: {NOT_MEASURED}." for name in results if not results[name]]
+    return [*against_cublas(results, found.side), *missing, _timed(found)]
 
 
 def profile(found: Speeds, counts: Counts) -> View:
@@ -131,24 +121,16 @@ def modelled_prices(prices: Sequence[Price], pays_from: int | None) -> View:
 
 def measured_prices(prices: Sequence[Price], pays_from: int | None, card: Card) -> View:
     if not prices:
-        return f"End to end on the {card.recording.device.name}: {NOT_MEASURED}."
+        return origin(card, "", any_timed=False)
     return [
         *_prices(prices, pays_from),
         origin(card, "in turns with our FP32 rung"),
     ]
 
 
-def origin(card: Card, detail: str) -> Markup:
-    recording, live = card
-    when = f", on {recording.date}" if recording.date else ""
-    whose = "this machine’s" if live else "an"
-    where = f"on {whose} {recording.device.name}{when}: {detail}."
-    return caption("Measured" if live else "Recorded", where)
-
-
 def _timed(found: Speeds) -> Markup:
     detail = f"n = {found.side}, compute only, in turns with cuBLAS on the same inputs"
-    return origin(found.card, detail)
+    return origin(found.card, detail, any(found.results.values()))
 
 
 def _counted() -> Markup:

@@ -12,10 +12,10 @@ from gemmlab.experiments.threads.scaling import Scaling
 from gemmlab.experiments.threads.trace import Trace
 from gemmlab.figures.charts import WHISKERS, bars, curve
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE
+from gemmlab.figures.style import BROWN, CYAN, OURS, PEER, PINK, TROUBLE
 from gemmlab.measure.timer import Spread
 
-THREADS = OURS, "#14b8a6"
+THREADS = OURS, CYAN
 SPEEDUP = "speed-up over one thread"
 CELL, NUMBERS_DRAWN = 16, 96
 
@@ -93,7 +93,7 @@ def scaling(result: Scaling | None) -> View:
     figure, threads = go.Figure(), result.threads
     ideal = {"color": PEER, "dash": "dash", "width": 1}
     figure.add_scatter(name="ideal", x=threads, y=threads, mode="lines", line=ideal)
-    colours = OPERAND["C"], OURS, PEER, OPERAND["A"], OPERAND["B"]
+    colours = CYAN, OURS, PEER, PINK, BROWN
     for (name, speedups), colour in zip(result.speedups.items(), colours, strict=True):
         figure.add_trace(curve(name, threads, speedups, colour))
     figure.update_xaxes(title="threads", tickvals=threads)

@@ -9,12 +9,13 @@ from gemmlab.experiments.three_loops import collapse, orders, tiling
 from gemmlab.experiments.three_loops.probes import Loop, MissRates
 from gemmlab.figures import three_loops_pictures as pictures
 from gemmlab.figures.charts import WHISKERS, bars, curve, meter, whiskers
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE, in_bytes, in_figures
+from gemmlab.figures.style import OPERAND, OURS, PEER, in_bytes, in_figures
 from gemmlab.hardware.machine import this_machine
 from gemmlab.models.simulator import tlb
+from gemmlab.roofline.chart import COLOURS
 
 RATE = "misses per 1,000 multiply-adds"
-_LEVEL_COLOURS = {"L1": OURS, "L2": TROUBLE}
+_LEVEL_COLOURS = {level: COLOURS[level] for level in ("L1", "L2")}  # as on the roofline
 _ONE_ROW = "on a window: one row of C, after one to warm the caches."
 _FIRST_TILES = (
     f"at n = {tiling.N}, on a window: the first {tiling.WINDOW / 1e6:.0f} million "
@@ -183,7 +184,7 @@ def _miss_curves(xs: list[int], misses: list[MissRates]) -> go.Figure:
         figure.add_scatter(
             name=level, x=xs, y=ys, mode="lines+markers", line_color=colour
         )
-    figure.update_yaxes(title=RATE)
+    figure.update_yaxes(title="misses per 1,000 FMAs")
     return figure
 
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from math import prod
 
 from gemmlab.arrays import FLOAT16, FLOAT32, FloatType
-from gemmlab.cuda.device import Device
+from gemmlab.cuda.device import EMULATED, Device
 from gemmlab.gpu.fp32 import AsyncCopy, DoubleBuffer, RegisterTile, WarpTile
 from gemmlab.gpu.hopper import Persistent
 from gemmlab.gpu.kernel import Kernel
@@ -27,7 +27,7 @@ FP16_CANDIDATES: dict[Kernel, float] = {
     WmmaTiled(): 319.3,
     MmaSync(bm=64, bn=128, wm=32, stages=4, resident=2): 251.1,
 }
-RECORDED_MULTIPROCESSORS = 132
+RECORDED_MULTIPROCESSORS = EMULATED.multiprocessors
 CLUSTER_SECONDS = 1.7e-6  # what a launch in clusters added at 1024³
 COPY_BYTES_A_SECOND = 3.0e12  # read plus written, on the same card
 LAUNCH_SECONDS = 2e-6  # an estimate

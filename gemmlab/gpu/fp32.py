@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from gemmlab.gpu.kernel import WARP, Kernel, Layout
+from gemmlab.gpu.kernel import Kernel, Layout
+from gemmlab.hardware.gpu_limits import WARP
 
 FLOAT_BYTES = 4
-MOST_SUMS = 256  # a thread has 255 registers, so this many are already sure to spill
 MOST_UNROLLED_FMAS = 8192  # beyond this the compiler takes minutes
-MOST_RESIDENT_THREADS = 2048
 
 
 @dataclass(frozen=True)
@@ -123,11 +122,7 @@ class WarpTile(Kernel):
             lanes == WARP, f"a warp's tile must hold {WARP} thread tiles, not {lanes}"
         )
         threads = (self.bm // self.wm) * (self.bn // self.wn) * WARP
-        self.require(
-            self.resident == 1 or self.resident * threads <= MOST_RESIDENT_THREADS,
-            f"{self.resident} resident blocks would have {self.resident * threads:,} "
-            f"threads, and a multiprocessor holds {MOST_RESIDENT_THREADS:,}",
-        )
+        self.require_room_for_blocks(self.resident, threads)
         return threads
 
 
@@ -147,11 +142,7 @@ class AsyncCopy(WarpTile):
 
 
 def _check_thread_tile(kernel: Kernel, bk: int, tm: int, tn: int) -> None:
-    kernel.require(
-        tm * tn <= MOST_SUMS,
-        f"a thread would keep {tm * tn:,} sums in its 255 registers; the limit is "
-        f"{MOST_SUMS}",
-    )
+    kernel.require_room_for_sums(tm * tn)
     kernel.require(
         bk * tm * tn <= MOST_UNROLLED_FMAS,
         f"bk·tm·tn = {bk * tm * tn:,} FMAs would be written out, and the limit is "

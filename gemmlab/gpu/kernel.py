@@ -13,11 +13,18 @@ from gemmlab.arrays import FLOAT32, FloatType
 from gemmlab.cuda.device import Device
 from gemmlab.cuda.symbols import is_ptx
 from gemmlab.gpu.sources import kernel_source
+from gemmlab.hardware.gpu_limits import (
+    MOST_BLOCK_THREADS,
+    MOST_STATIC_BYTES,
+    MOST_THREAD_REGISTERS,
+    WARP,
+)
+from gemmlab.integers import round_up
 from gemmlab.models.formats import FP32, Format
+from gemmlab.models.occupancy import H100
 
-WARP = 32
-MOST_THREADS = 1024  # in a block
-MOST_STATIC_BYTES = 48 * 1024
+MOST_SUMS = MOST_THREAD_REGISTERS + 1  # so many are already sure to spill
+MOST_RESIDENT_THREADS = H100.most_warps * WARP  # no multiprocessor holds more
 # An index is an int, and a kernel may look a few tiles past the end before it stops.
 MOST_ELEMENTS = 2**31 - 2**16
 
@@ -55,8 +62,9 @@ class Kernel(ABC):
             self.require(value >= least, f"{field} must be at least {least}")
         threads, static = prod(self.layout.block), self.layout.static_bytes
         self.require(
-            threads <= MOST_THREADS,
-            f"a block would have {threads:,} threads, and the limit is {MOST_THREADS:,}",
+            threads <= MOST_BLOCK_THREADS,
+            f"a block would have {threads:,} threads, and the limit is "
+            f"{MOST_BLOCK_THREADS:,}",
         )
         self.require(
             static <= MOST_STATIC_BYTES,
@@ -88,7 +96,7 @@ class Kernel(ABC):
 
     def padded(self, m: int, n: int, k: int) -> tuple[int, int, int]:
         steps = self.layout.multiples
-        return _round_up(m, steps[0]), _round_up(n, steps[1]), _round_up(k, steps[2])
+        return round_up(m, steps[0]), round_up(n, steps[1]), round_up(k, steps[2])
 
     def grid(self, m: int, n: int, device: Device) -> tuple[int, ...]:
         return -(-n // self.layout.bn), -(-m // self.layout.bm)
@@ -123,19 +131,32 @@ class Kernel(ABC):
                     f"{columns:,} elements, and 32-bit indices allow {MOST_ELEMENTS:,}"
                 )
 
+    def refusal(self, reason: str) -> ValueError:
+        return ValueError(f"{self} cannot launch: {reason}")
+
     def require(self, holds: bool, otherwise: str) -> None:
         if not holds:
-            raise ValueError(f"{self} cannot launch: {otherwise}")
+            raise self.refusal(otherwise)
 
     def require_multiple(self, what: str, value: int, of: str, step: int) -> None:
         self.require(
             value % step == 0, f"{what} ({value}) must be a multiple of {of} ({step})"
         )
 
+    def require_room_for_sums(self, sums: int) -> None:
+        self.require(
+            sums <= MOST_SUMS,
+            f"a thread would keep {sums:,} sums in its {MOST_THREAD_REGISTERS} "
+            f"registers; the limit is {MOST_SUMS}",
+        )
+
+    def require_room_for_blocks(self, resident: int, threads: int) -> None:
+        self.require(
+            resident == 1 or resident * threads <= MOST_RESIDENT_THREADS,
+            f"{resident} resident blocks would have {resident * threads:,} threads, "
+            f"and a multiprocessor holds {MOST_RESIDENT_THREADS:,}",
+        )
+
     def __str__(self) -> str:
         tile = ", ".join(f"{field}={value}" for field, value in self.parameters.items())
         return f"{self.name}({tile})"
-
-
-def _round_up(size: int, step: int) -> int:
-    return -(-size // step) * step

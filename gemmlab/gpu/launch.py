@@ -15,8 +15,8 @@ from gemmlab.gpu.choice import choose
 from gemmlab.gpu.kernel import Kernel
 from gemmlab.gpu.operands import factors, on_host, refuse_overflow, staged, trimmed
 from gemmlab.gpu.rungs import rung
+from gemmlab.hardware.gpu_limits import MOST_GRID_ROWS
 
-MOST_GRID_ROWS = 65535  # CUDA's limit on gridDim.y
 MOST_EMULATED_FMAS = 512**3
 EMULATED_SECONDS = 300  # our kernels always end, so this is only a last resort
 
@@ -103,11 +103,11 @@ def loaded(kernel: Kernel) -> Any:
         arch=kernel.only_arch,
         shared_bytes=kernel.layout.dynamic_bytes,
     )
-    if (threads := prod(kernel.layout.block)) > function.max_threads_per_block:
-        kernel.require(
-            False,
-            f"at {function.num_regs} registers each, a block can have "
-            f"{function.max_threads_per_block:,} threads, not {threads:,}",
+    threads, most = prod(kernel.layout.block), function.max_threads_per_block
+    if threads > most:  # only then ask the driver for the registers
+        raise kernel.refusal(
+            f"at {function.num_regs} registers each, a block can have {most:,} "
+            f"threads, not {threads:,}"
         )
     return function
 

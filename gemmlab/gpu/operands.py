@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gemmlab.arrays import FLOAT16, FLOAT32, Array, FloatType
+from gemmlab.arrays import FLOAT16, FLOAT32, Array, FloatType, check_factors
 from gemmlab.cuda.device import is_device_array
 from gemmlab.models.formats import FP16
 
@@ -14,10 +14,7 @@ ALIGNMENT = 32  # bytes, which WMMA asks for; the widest load needs 16
 def factors(a: Any, b: Any) -> tuple[Any, Any, FloatType]:
     """a and b as NumPy or CuPy matrices that can be multiplied, and the result's type."""
     a, b = (x if is_device_array(x) else np.asarray(x) for x in (a, b))
-    if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
-        raise ValueError(
-            f"a and b must have shapes (m, k) and (k, n), not {a.shape} and {b.shape}"
-        )
+    check_factors(a, b)
     if a.dtype.kind in "biuf" and b.dtype.kind in "biuf":
         if a.dtype.type == b.dtype.type == np.float16:
             return a, b, FLOAT16
@@ -34,7 +31,7 @@ def staged(xp: Any, x: Any, shape: tuple[int, int], dtype: FloatType) -> Any:
 
     A kernel sees only the address at which a matrix starts, so a view must be copied.
     """
-    if x.shape == shape and x.dtype == dtype and x.flags.c_contiguous and _aligned(x):
+    if x.shape == shape and x.dtype == dtype and x.flags.c_contiguous and is_aligned(x):
         return x
     copy = (xp.empty if x.shape == shape else xp.zeros)(shape, dtype)
     with np.errstate(over="ignore"):  # we raise an error instead
@@ -69,6 +66,6 @@ def _too_large(what: str) -> str:
     return f"{what} overflows FP16, whose largest number is {FP16.largest:,.0f}"
 
 
-def _aligned(x: Any) -> bool:
+def is_aligned(x: Any) -> bool:
     address: int = x.data.ptr if is_device_array(x) else x.ctypes.data
     return address % ALIGNMENT == 0

@@ -15,8 +15,9 @@ from gemmlab.cuda.device import DeviceArray, is_device_array
 from gemmlab.cuda.loading import load
 from gemmlab.emulator.costs import SECTOR_BYTES
 from gemmlab.gpu.kernel import MOST_ELEMENTS
-from gemmlab.gpu.launch import EMULATED_SECONDS, MOST_EMULATED_FMAS, MOST_GRID_ROWS
-from gemmlab.gpu.operands import ALIGNMENT
+from gemmlab.gpu.launch import EMULATED_SECONDS, MOST_EMULATED_FMAS
+from gemmlab.gpu.operands import is_aligned, on_host
+from gemmlab.hardware.gpu_limits import MOST_GRID_ROWS
 
 MOST_EMULATED_ELEMENTS = 2**22  # in one array
 
@@ -87,7 +88,7 @@ class Pipeline:
                 f"{MOST_EMULATED_FMAS:,}, or 512³"
             )
         arrays = {
-            name: np.array(x.get() if is_device_array(x) else x, FLOAT32, order="C")
+            name: np.array(on_host(x), FLOAT32, order="C")
             for name, x in self._checked(inputs).items()
         }
         for name, shape in self.results.items():
@@ -149,6 +150,6 @@ def _on_device(name: str, x: Any) -> DeviceArray:
         return cupy.asarray(np.ascontiguousarray(x, FLOAT32))
     if x.device.id != (current := cupy.cuda.Device().id):
         raise ValueError(f"{name} is on GPU {x.device.id}, but {current} is current")
-    if x.flags.c_contiguous and x.data.ptr % ALIGNMENT == 0:
+    if x.flags.c_contiguous and is_aligned(x):
         return x
     return x.astype(FLOAT32, order="C")

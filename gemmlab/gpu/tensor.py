@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from gemmlab.arrays import FLOAT16
-from gemmlab.gpu.fp32 import MOST_RESIDENT_THREADS, MOST_SUMS
-from gemmlab.gpu.kernel import WARP, Kernel, Layout
+from gemmlab.gpu.kernel import Kernel, Layout
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.models.formats import BF16, FP16, TF32
 
 FRAGMENT = 16  # the side of a WMMA tile
@@ -48,11 +48,7 @@ class _WarpTiles(Kernel):
         self.require_multiple("bm", self.bm, "wm", self.wm)
         self.require_multiple("bn", self.bn, "wn", self.wn)
         self.require(self.bk <= MOST_BK, f"bk must be at most {MOST_BK}")
-        self.require(
-            (sums := self.wm * self.wn // WARP) <= MOST_SUMS,
-            f"a thread would keep {sums:,} sums in its 255 registers; the limit is "
-            f"{MOST_SUMS}",
-        )
+        self.require_room_for_sums(self.wm * self.wn // WARP)
         return (self.bm // self.wm) * (self.bn // self.wn) * WARP
 
     def lay_out_padded(self, stored_bytes: int, a_pad: int, b_pad: int) -> Layout:
@@ -93,11 +89,7 @@ class MmaSync(_WarpTiles):
         self.require(self.stages >= 2, "stages must be at least 2")
         self.require(self.swizzle <= 1, "swizzle must be 0 or 1")
         self.require_multiple("bk", bk, "two sets of fragments", 2 * FRAGMENT)
-        self.require(
-            self.resident * threads <= MOST_RESIDENT_THREADS,
-            f"{self.resident} resident blocks would have {self.resident * threads:,} "
-            f"threads, and a multiprocessor holds {MOST_RESIDENT_THREADS:,}",
-        )
+        self.require_room_for_blocks(self.resident, threads)
         for down, across in (("bm", "bk"), ("bk", "bn")):
             chunks = getattr(self, across) // HALVES_A_CHUNK
             self.require(

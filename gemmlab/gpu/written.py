@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from math import prod
+from numbers import Integral
 
-from gemmlab.gpu.kernel import MOST_THREADS, WARP, Kernel, Layout
+from gemmlab.gpu.kernel import Kernel, Layout
 from gemmlab.gpu.pipeline import Arguments, Launch, Pipeline, Shape
 from gemmlab.gpu.sources import kernel_source
+from gemmlab.hardware.gpu_limits import MOST_BLOCK_THREADS, WARP
 from gemmlab.models.convolution import Convolution
 
 TILE = 32
@@ -47,6 +49,8 @@ MATMULS = (PtxNaive(), PtxUnrolled(), PtxShared(), PtxPrefetch())
 def softmax(shape: Shape) -> Pipeline:
     """y is the softmax of x along its last axis."""
     shape = tuple(shape)
+    if not all(isinstance(side, Integral) for side in shape):
+        raise ValueError(f"a shape must hold whole numbers, not {shape}")
     if min(shape, default=0) < 1:
         raise ValueError(f"softmax needs an array with no empty axis, not {shape}")
     return Pipeline(
@@ -57,7 +61,7 @@ def softmax(shape: Shape) -> Pipeline:
 def softmax_launch(x: str, y: str, shape: Shape) -> Launch:
     """Enough threads to hold a whole row in their registers, if a block has so many."""
     rows, n = prod(shape[:-1]), shape[-1]
-    threads = min(WARP * -(-n // SOFTMAX_WARP_ELEMENTS), MOST_THREADS)
+    threads = min(WARP * -(-n // SOFTMAX_WARP_ELEMENTS), MOST_BLOCK_THREADS)
     return Launch(kernel_source("softmax"), "softmax", (rows,), (threads,), (x, y, n))
 
 

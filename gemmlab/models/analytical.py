@@ -9,6 +9,7 @@ from math import ceil, sqrt
 
 from gemmlab.hardware.caches import Cache
 from gemmlab.hardware.machine import Machine
+from gemmlab.integers import round_down
 from gemmlab.models.blocks import Blocks, Sizes
 
 Fixed = dict[str, int]  # some of the five sizes, by name
@@ -62,11 +63,6 @@ def rows_kept(cache: Cache, kc: int, passing_rows: int, itemsize: int) -> int:
     ways = ways_kept(cache, passing_rows * row_bytes)
     room = ways * cache.way_bytes if ways > 0 else cache.size_bytes // 2
     return room // row_bytes
-
-
-def round_down(size: int, unit: int) -> int:
-    """To a whole number of slivers, but never to none."""
-    return max(unit, size - size % unit)
 
 
 def fixed_by(given: Blocks | None) -> Fixed:

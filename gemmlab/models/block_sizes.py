@@ -6,7 +6,8 @@ Nothing is timed, so a machine always gets the same sizes, and a product the sam
 
 from gemmlab.hardware.isa import AVX, SSE2, VectorISA
 from gemmlab.hardware.machine import Machine
-from gemmlab.models.analytical import Fixed, derive, fixed_by, round_down, smallest_tile
+from gemmlab.integers import round_down
+from gemmlab.models.analytical import Fixed, derive, fixed_by, smallest_tile
 from gemmlab.models.blocks import Blocks, Sizes, check_tile
 
 

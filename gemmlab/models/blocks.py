@@ -1,8 +1,9 @@
 """The five block sizes, as a caller asks for them and as the loops receive them."""
 
 from dataclasses import dataclass, fields
-from numbers import Integral
 from typing import NamedTuple
+
+from gemmlab.integers import whole_number
 
 LIMITS = {"mr": 64, "nr": 256, "mc": 1 << 20, "kc": 1 << 20, "nc": 1 << 20}
 MAX_TILE_VECTORS = 128  # four times the largest register file; more compiles slowly
@@ -42,17 +43,6 @@ class Sizes(NamedTuple):
         """The same sizes, with no cache block larger than the matrices."""
         mr, nr, mc, kc, nc = self
         return Sizes(mr, nr, min(mc, m), min(kc, k), min(nc, n))
-
-
-def whole_number(name: str, value: object, limit: int) -> int:
-    """Return `value` if it is an integer from 1 to `limit`; otherwise say why not."""
-    if type(value) is not int:
-        if isinstance(value, bool) or not isinstance(value, Integral):
-            raise TypeError(f"{name} must be a whole number, not {value!r}")
-        value = int(value)
-    if not 1 <= value <= limit:
-        raise ValueError(f"{name} must be from 1 to {limit}, not {value}")
-    return value
 
 
 def check_tile(mr: int, nr: int, lanes: int) -> None:

@@ -22,6 +22,8 @@ class Convolution:
                 "a convolution takes images (count, height, width, channels) and weights "
                 f"(height, width, channels, filters), not {images} and {weights}"
             )
+        if not all(isinstance(side, Integral) for side in (*images, *weights)):
+            raise ValueError(f"{images} and {weights} must hold whole numbers")
         if min(*images, *weights) < 1:
             raise ValueError(f"{images} and {weights} must have no empty axis")
         for name, least in (("stride", 1), ("padding", 0)):

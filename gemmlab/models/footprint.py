@@ -7,7 +7,8 @@ import numpy as np
 
 from gemmlab.arrays import Array
 from gemmlab.hardware.caches import Cache
-from gemmlab.models.blocks import whole_number
+from gemmlab.integers import whole_number
+from gemmlab.models.address_bits import lines_in_each_set
 
 MOST_ELEMENTS = 1 << 24
 
@@ -34,9 +35,8 @@ def footprint(view: Array, cache: Cache, page_bytes: int = mmap.PAGESIZE) -> Foo
     """Count what a view touches, if a line's set is its number modulo the sets."""
     page_bytes = whole_number("page_bytes", page_bytes, 1 << 30)
     touched = _addresses(view)
-    lines = np.unique(touched // cache.line_bytes)
     pages = np.unique(touched // page_bytes)
-    return Footprint(len(pages), np.bincount(lines % cache.sets, minlength=cache.sets))
+    return Footprint(len(pages), lines_in_each_set(touched, cache))
 
 
 def _addresses(view: Array) -> Array:

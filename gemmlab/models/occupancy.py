@@ -5,7 +5,9 @@ The limits are from NVIDIA's tuning guides, and the rounding from its cuda_occup
 
 from dataclasses import dataclass
 
-WARP = 32
+from gemmlab.hardware.gpu_limits import MOST_BLOCK_THREADS, MOST_THREAD_REGISTERS, WARP
+from gemmlab.integers import round_up
+
 REGISTERS = 65536  # in a multiprocessor, shared out equally among its schedulers
 SCHEDULERS = 4
 REGISTER_UNIT = 256  # a warp gets registers in lots of this many
@@ -22,7 +24,6 @@ class Multiprocessor:
 
 
 H100 = Multiprocessor("H100", 64, 32, 228 * 1024, 128, 1024)
-T4 = Multiprocessor("T4", 32, 16, 64 * 1024, 256, 0)
 
 
 @dataclass(frozen=True)
@@ -49,23 +50,24 @@ def occupancy(
     threads: int, registers: int, shared_bytes: int = 0, sm: Multiprocessor = H100
 ) -> Occupancy:
     """For blocks of `threads`, with `registers` a thread and `shared_bytes` a block."""
-    if not (1 <= threads <= 1024 and 1 <= registers <= 255 and shared_bytes >= 0):
+    if not (
+        1 <= threads <= MOST_BLOCK_THREADS
+        and 1 <= registers <= MOST_THREAD_REGISTERS
+        and shared_bytes >= 0
+    ):
         raise ValueError(
-            "a block has 1 to 1024 threads, of 1 to 255 registers, and 0 or more bytes; "
+            f"a block has 1 to {MOST_BLOCK_THREADS} threads, of 1 to "
+            f"{MOST_THREAD_REGISTERS} registers, and 0 or more bytes; "
             f"not {threads}, {registers} and {shared_bytes}"
         )
-    warps = _round_up(threads, WARP) // WARP
-    warp_registers = _round_up(registers * WARP, REGISTER_UNIT)
+    warps = round_up(threads, WARP) // WARP
+    warp_registers = round_up(registers * WARP, REGISTER_UNIT)
     warps_that_fit = SCHEDULERS * (REGISTERS // SCHEDULERS // warp_registers)
     allowed = {
         "block slots": sm.most_blocks,
         "warp slots": sm.most_warps // warps,
         "registers": warps_that_fit // warps,
     }
-    if block_bytes := _round_up(shared_bytes + sm.reserved_bytes, sm.shared_unit):
+    if block_bytes := round_up(shared_bytes + sm.reserved_bytes, sm.shared_unit):
         allowed["shared memory"] = sm.shared_bytes // block_bytes
     return Occupancy(sm, warps, allowed)
-
-
-def _round_up(amount: int, unit: int) -> int:
-    return -(-amount // unit) * unit

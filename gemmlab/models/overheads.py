@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from gemmlab.integers import round_up
 from gemmlab.models.blocks import Sizes
 
 
@@ -16,5 +17,5 @@ def overheads(m: int, n: int, k: int, sizes: Sizes) -> Overheads:
     mr, nr, _, kc, nc = sizes
     fmas, passes = m * n * k, -(-k // kc)
     copies = m * k * -(-n // nc) + k * n
-    padded = -(-m // mr) * mr * -(-n // nr) * nr
+    padded = round_up(m, mr) * round_up(n, nr)
     return Overheads(fmas / copies, k / (2 * passes - 1), m * n / padded)

@@ -4,6 +4,7 @@ from math import isqrt
 from typing import NamedTuple
 
 from gemmlab.hardware.machine import Machine
+from gemmlab.integers import round_down
 from gemmlab.models.block_sizes import default_sizes
 from gemmlab.models.blocks import Blocks, Sizes
 
@@ -80,6 +81,6 @@ def sizes_for(
     else:
         kc = given.kc or max(1, l1 // (mr + nr))  # one sliver stays, and one passes
         side = l2 // kc
-    mc = given.mc or max(mr, side - side % mr)
-    nc = given.nc or max(nr, side - side % nr)
+    mc = given.mc or round_down(side, mr)
+    nc = given.nc or round_down(side, nr)
     return Sizes(mr, nr, mc, kc, nc)

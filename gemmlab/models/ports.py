@@ -46,9 +46,7 @@ def share_of_peak(loop: Loop, core: Core) -> float:
 
 def longest_chain(loop: Loop, core: Core, turns: int = 12) -> float:
     """Cycles a turn with unlimited units: each instruction waits only for its inputs."""
-    ready: dict[int | str, int] = defaultdict(
-        int
-    )  # by register, or by place on the stack
+    ready: dict[int | str, int] = defaultdict(int)  # by register, or by address
     finished = []
     for _ in range(2 * turns):
         for each in loop.instructions:

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
+from gemmlab.hardware.machine import this_machine
 from gemmlab.measure.timer import Work
 
 # The names that Linux offers on any processor. Those for flops are each maker's own.
@@ -67,6 +68,21 @@ def parse(report: str, events: Sequence[str]) -> dict[str, float]:
             if name in events:
                 totals[name] = totals.get(name, 0) + float(value)
     return totals
+
+
+def describe(events: dict[str, float]) -> str:
+    found = []
+    if events.get("cycles") and "instructions" in events:
+        found += [
+            f"{events['instructions'] / events['cycles']:.2f} instructions a cycle"
+        ]
+    if events.get("branches") and "branch-misses" in events:
+        share = events["branch-misses"] / events["branches"]
+        found += [f"{share:.1%} of branches mispredicted"]
+    if "cache-misses" in events:
+        size = events["cache-misses"] * this_machine().caches[-1].line_bytes
+        found += [f"cache misses worth {size:,.0f} bytes a call"]
+    return ", ".join(found or (f"{n:,.0f} {name}" for name, n in events.items()))
 
 
 def _tell(orders: int, answers: int, order: bytes) -> bool:

@@ -11,6 +11,7 @@ from gemmlab.cuda import cublas, device, timing
 from gemmlab.cuda.device import DeviceArray
 from gemmlab.cuda.loading import load
 from gemmlab.hardware.caches import MIB
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.roofline import saved
 from gemmlab.roofline.probes import Probe
 from gemmlab.roofline.roofs import Ceilings, fingerprint
@@ -58,7 +59,7 @@ def _arithmetic() -> dict[str, Probe]:
     probes = {"float32": Probe(_launch("fma_only", singles, rounds), 2 * steps, 0)}
     if card.capability >= 80:
         work = _launch("mma_only", halves, rounds)
-        probes["float16 mma.sync"] = Probe(work, steps // 32 * MMA_FLOPS, 0)
+        probes["float16 mma.sync"] = Probe(work, steps // WARP * MMA_FLOPS, 0)
     # Later cards have faster instructions than mma.sync, which the library knows.
     square = cupy.random.default_rng(0).standard_normal((side, side)).astype("float16")
     probes["float16 cuBLAS"] = Probe(cublas.prepare(square, square), 2 * side**3, 0)
@@ -67,9 +68,8 @@ def _arithmetic() -> dict[str, Probe]:
 
 def _streams() -> dict[str, Probe]:
     cupy = device.cupy()
-    l2_bytes = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)[
-        "l2CacheSize"
-    ]
+    properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)
+    l2_bytes = properties["l2CacheSize"]
     # A large L2 is in two halves, which may each keep a copy of a line.
     small, large = _vectors(l2_bytes // 4), _vectors(max(16 * l2_bytes, LEAST_BYTES))
     source, target = (cupy.zeros(4 * large, "float32") for _ in range(2))

@@ -2,6 +2,8 @@
 
 import math
 import time
+from dataclasses import replace
+from itertools import takewhile
 from numbers import Real
 
 import numpy as np
@@ -9,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from gemmlab.hardware.cores import usable_cores
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.measure.timer import Timing, Work, race, wait_until_idle
-from gemmlab.models.blocks import whole_number
-from gemmlab.roofline.counters import NoCounters, count
+from gemmlab.roofline.counters import NoCounters, count, describe
 from gemmlab.roofline.diagnosis import Placement
 from gemmlab.roofline.roofs import Ceilings, fingerprint
 from gemmlab.roofline.sweep import MOST_SECONDS, ceilings
@@ -58,7 +60,7 @@ def place(
     roofs = roofs or ceilings(threads or (None if used_threads else 1))
     counters, remark = _counters(function, timing, traffic)
     name = name or getattr(function, "__name__", "<lambda>")
-    return Placement(
+    placement = Placement(
         "The function" if name == "<lambda>" else str(name),
         flops,
         traffic,
@@ -66,8 +68,8 @@ def place(
         roofs,
         dtype,
         counters,
-        (*_fits_in_cache(traffic), remark),
     )
+    return replace(placement, notes=(*_fits_in_cache(placement), remark))
 
 
 def _positive(name: str, value: object) -> float:
@@ -121,30 +123,16 @@ def _counters(
             else "To check your count of bytes, use `gemmlab.roofline.simulate`."
         )
         return {}, f"No hardware counters: {reason}. {instead}"
-    return events, f"Counted by perf: {_describe(events)}."
+    return events, f"Counted by perf: {describe(events)}."
 
 
-def _describe(events: dict[str, float]) -> str:
-    found = []
-    if events.get("cycles") and "instructions" in events:
-        found += [
-            f"{events['instructions'] / events['cycles']:.2f} instructions a cycle"
-        ]
-    if events.get("branches") and "branch-misses" in events:
-        share = events["branch-misses"] / events["branches"]
-        found += [f"{share:.1%} of branches mispredicted"]
-    if "cache-misses" in events:
-        size = events["cache-misses"] * this_machine().caches[-1].line_bytes
-        found += [f"cache misses worth {size:,.0f} bytes a call"]
-    return ", ".join(found or (f"{n:,.0f} {name}" for name, n in events.items()))
-
-
-def _fits_in_cache(traffic: Traffic) -> list[str]:
+def _fits_in_cache(placement: Placement) -> list[str]:
     """Timing repeats the call, so a small function finds its data where it left it."""
-    size = traffic.bytes.get("memory", math.inf)
+    size = placement.traffic.bytes.get("memory", math.inf)
+    nearer = list(takewhile(lambda level: level != placement.level, LEVELS))
     return [
         f"Its {size:,.0f} bytes fit in {cache.name}, where they probably stayed from one "
         f'call to the next. For that case, pass level="{cache.name}" and a count.'
         for cache in this_machine().caches
-        if size <= cache.size_bytes
+        if size <= cache.size_bytes and cache.name in nearer
     ][:1]

@@ -5,7 +5,7 @@ from html import escape
 
 from gemmlab.roofline.chart import Mark, chart, marks_of
 from gemmlab.roofline.diagnosis import Placement
-from gemmlab.roofline.roofs import Ceilings
+from gemmlab.roofline.roofs import Ceilings, peak_label
 
 _STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
@@ -45,14 +45,11 @@ def rows(roofs: Ceilings, dtype: str = "float32") -> list[tuple[str, str, str, s
     def noise(name: str) -> str:
         return f"{roofs.margin(name):.0%}" if name in roofs.noise else ""
 
-    def kind(name: str) -> str:
-        return name if " " in name else f"{name} FMA"
-
     return [
         (level, f"{rate:,.1f} GB/s", noise(level), f"{roofs.ridge(dtype, level):.3g}")
         for level, rate in roofs.gbytes.items()
     ] + [
-        (kind(name), f"{rate:,.1f} GFLOP/s", noise(name), "")
+        (peak_label(name), f"{rate:,.1f} GFLOP/s", noise(name), "")
         for name, rate in roofs.gflops.items()
     ]
 

@@ -65,5 +65,10 @@ def fingerprint(gpu: str = "") -> str:
     return f"{gpu} in {host}" if gpu else host
 
 
+def peak_label(name: str) -> str:
+    """A key of `gflops` as a reader sees it. A type's name alone is its FMA peak."""
+    return name if " " in name else f"{name} FMA"
+
+
 def on_cores(threads: int) -> str:
     return "one core" if threads == 1 else f"{threads} cores"

@@ -9,8 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from gemmlab.bench import report
 from gemmlab.cuda import device
+from gemmlab.files import write_json
 from gemmlab.hardware.caches import MIB
 from gemmlab.roofline.roofs import Ceilings, Sample, fingerprint
 
@@ -34,7 +34,7 @@ def save(
         for each in several
     ]
     data = {"format": FORMAT, "sha256": _checksum(content), "rooflines": content}
-    report.save(data, Path(file))
+    write_json(Path(file), data)
 
 
 def load(file: str | os.PathLike[str], *, any_machine: bool = False) -> list[Ceilings]:

@@ -11,8 +11,8 @@ from gemmlab.arrays import FLOAT32, FLOAT64, Array
 from gemmlab.hardware.caches import KIB, MIB
 from gemmlab.hardware.cores import default_threads, usable_cores
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.measure.timer import Name, Timing, race, wait_until_idle
-from gemmlab.models.blocks import whole_number
 from gemmlab.roofline import probes
 from gemmlab.roofline.probes import PATTERNS, Probe
 from gemmlab.roofline.roofs import Ceilings, Sample, fingerprint, on_cores

@@ -2,23 +2,42 @@
 
 import pytest
 
+from tests.support import DAMAGE
+
 SHOW_VALUE = "from gemmlab.value import VALUE; say(f'value is {VALUE}')"
+COMPILED = """
+from gemmlab.jit.compiled import compiled
+@compiled
+def answer(): return 42
+"""
+SHOW_ANSWER = "from gemmlab.answer import answer; say(f'answer is {answer()}')"
 
 
-def test_only_a_change_of_code_reruns_a_chapter(tiny):
+def test_only_a_change_of_code_or_a_damaged_cache_reruns_a_chapter(tiny, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     value = tiny.root / "gemmlab/value.py"
     value.write_text("VALUE = 1\n")
-    tiny.write(one=SHOW_VALUE, two="say('soon gone')")
+    (tiny.root / "gemmlab/answer.py").write_text(COMPILED)
+    tiny.write(one=SHOW_VALUE, two=SHOW_ANSWER)
     assert "one: ran" in tiny.build().stdout
 
-    tiny.write(one=("New prose.", SHOW_VALUE))
-    assert "one: unchanged" in tiny.build().stdout
+    (code,), outputs = tiny.root.rglob("*.nbc"), tiny.root / "_build/cache/two.outputs"
+    DAMAGE["flipped"](code)
+    outputs.write_bytes(outputs.read_bytes().replace(b"answer is 42", b"answer is 43"))
+    tiny.write(one=("New prose.", SHOW_VALUE), two=SHOW_ANSWER)
+    result = tiny.build()
+    assert result.returncode == 0, result.stderr
+    assert "one: unchanged" in result.stdout
     assert "New prose." in tiny.html("one").read_text("utf-8")
-    assert not tiny.html("two").exists()
+    assert f"{code} is damaged" in result.stderr
+    assert f"{outputs} is damaged" in result.stderr
+    assert "answer is 42" in tiny.html("two").read_text("utf-8")
 
     value.write_text("VALUE = 22\n")
+    tiny.write(one=SHOW_VALUE)
     assert "one: ran" in tiny.build().stdout
     assert "value is 22" in tiny.html("one").read_text("utf-8")
+    assert not tiny.html("two").exists()
 
     tiny.write(one="1 / 0")
     result = tiny.build()

@@ -1,13 +1,15 @@
 import json
+import os
 import re
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from gemmlab.bench import throughput
 from gemmlab.bench.shapes import Shape
 from gemmlab.cli import main
-from tests.support import script
+from tests.support import posix_only, script
 
 
 def test_doctor(capsys):
@@ -91,3 +93,20 @@ def test_bench_states_its_limits(arguments, capsys):
 def test_an_unknown_chapter_lists_the_known_ones(command, capsys):
     assert main([command, "six-loops"]) == 1
     assert re.search("no chapter 'six-loops'.*five-loops", capsys.readouterr().err)
+
+
+@posix_only
+@pytest.mark.parametrize("home", ["missing", "."])
+def test_lab_gets_a_home_only_if_it_lacks_one(home, tmp_path, monkeypatch, capsys):
+    (tmp_path / "chapters").mkdir()
+    (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: chapters/one\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", os.environ | {"HOME": str(tmp_path / home)})
+    monkeypatch.setattr(
+        "jupyterlab.labapp.LabApp.launch_instance",
+        lambda _: (Path.home() / "written").touch(),
+    )
+    assert main(["lab"]) == 0
+    lacking = home == "missing"
+    assert (tmp_path / ("_build/home" if lacking else "") / "written").exists()
+    assert ("Cannot write" in capsys.readouterr().err) == lacking

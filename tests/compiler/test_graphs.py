@@ -112,6 +112,21 @@ def test_a_value_with_two_readers_is_stored():
     ]
 
 
+def test_a_byte_order_mark_and_any_name_are_read():
+    program = compile_graph("\ufeff\N{MICRO SIGN} = input(3)\ny = relu(\N{MICRO SIGN})")
+    assert list(program.shapes.values()) == [(3,), (3,)]
+
+
+def test_the_reference_passes_nothing_that_it_cannot_compare():
+    graph, x = parse("x = input(2, 2)\ny = relu(x)"), np.ones((2, 2), np.float32)
+    for y in (x[:1], np.ones((3, 2))):
+        with pytest.raises(ArithmeticError, match="y has shape"):
+            reference.check(graph, {"x": x}, {"y": y})
+    for outputs in ({}, {"z": x}):
+        with pytest.raises(ValueError, match="must name nodes"):
+            reference.check(graph, {"x": x}, outputs)
+
+
 def test_relu_keeps_nan():
     x = np.array([np.nan, -np.inf, 2], np.float32)
     y = compile_graph("x = input(3)\ny = relu(x)").emulate(x=x).outputs["y"]
@@ -146,6 +161,7 @@ def test_the_reference_sees_a_wrong_answer(factor):
         ("bad = scale(x)", "factor"),
         ("bad = scale(x, 1e99)", "too large"),
         ("bad = scale(x, x)", "not a plain number"),
+        pytest.param(f"bad = scale(x, {'1+' * 400}1)", "not a plain number", id="long"),
         ("bad = x @ x", "not one call"),
         ("bad = relu(x", "not one call"),
         ("bad = input(0)", "positive whole"),

@@ -18,13 +18,10 @@ from gemmlab.hardware.isa import AVX2, AVX512, NEON
 from gemmlab.hardware.machine import this_machine
 from gemmlab.jit.native import assembly
 from gemmlab.models.block_sizes import register_tile
-from tests.support import FLOATS, operands
+from tests.support import FLOATS, each_isa, main_loop, operands
 
 each_type = pytest.mark.parametrize("dtype", [np.dtype(x) for x in FLOATS], ids=str)
-each_isa = pytest.mark.parametrize(
-    "isa", [NEON, AVX2, AVX512], ids=lambda isa: isa.name
-)
-FMA = {NEON: r"fmla\s+v\d+", AVX2: r"vfmadd\w+\s.*%ymm", AVX512: r"vfmadd\w+\s.*%zmm"}
+FULL_FMA = {NEON: "fmla v", AVX2: r"vfmadd\w+ ymm", AVX512: r"vfmadd\w+ zmm"}
 
 
 @each_type
@@ -51,13 +48,11 @@ def test_every_width_is_right_on_this_host(dtype, isa, tile):
 @each_isa
 def test_the_default_tile_is_all_fmas_and_never_spills(dtype, isa):
     (mr, nr), lanes = register_tile(isa, dtype.itemsize), isa.lanes(dtype.itemsize)
-    text = assembly(build(micro_kernel, dtype, lanes, mr, nr), isa)
-    loops = re.findall(r"^(\.LBB\w+):\n((?:[^.].*\n)*?.*\1\n)", text, re.MULTILINE)
-    main = max((body for _, body in loops), key=len)
-    fmas = len(re.findall(FMA[isa], main))
-    assert fmas > 0
-    assert fmas % (mr * nr // lanes) == 0
-    assert not re.search(r"\[sp|\(%rsp\)", main)
+    loop = main_loop(micro_kernel, isa, dtype, mr, nr)
+    fmas = [str(each) for each in loop.instructions if each.is_fma]
+    assert fmas and len(fmas) % (mr * nr // lanes) == 0
+    assert all(re.match(FULL_FMA[isa], each) for each in fmas)
+    assert not [x for x in loop.instructions if re.search(r"\[r?sp\b", str(x))]
 
 
 @each_isa

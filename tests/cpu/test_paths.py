@@ -1,6 +1,5 @@
 """The contract of gemm, on each path."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,19 +11,16 @@ from numpy.testing import assert_array_equal
 from gemmlab import gemm
 from gemmlab.arrays import FLOAT32
 from gemmlab.cpu import arguments
-from gemmlab.cpu.context import build
 from gemmlab.cpu.parallel import multiply
 from gemmlab.cpu.paths.direct_kernel import direct_kernel, tile_for
 from gemmlab.cpu.paths.lookahead import lookahead, next_share
 from gemmlab.cpu.paths.rule import Problem, choose_path, plan_path, problem_of
 from gemmlab.cpu.paths.streaming import streaming_kernel
-from gemmlab.hardware.isa import AVX2, AVX512, NEON
 from gemmlab.hardware.machine import this_machine
 from gemmlab.jit.compiled import compiled
-from gemmlab.jit.native import assembly
 from gemmlab.measure.guard_page import beside_guard_page
 from gemmlab.measure.products import random_factors
-from tests.support import FLOATS, operands, posix_only
+from tests.support import FLOATS, each_isa, main_loop, operands, posix_only
 
 # Each path, with the orders of A and B that it is given
 ROUTES = [
@@ -34,7 +30,6 @@ ROUTES = [
     ("streaming", "F", "C"),
 ]
 each_route = pytest.mark.parametrize("route", ROUTES, ids="-".join)
-each_isa = pytest.mark.parametrize("isa", [NEON, AVX2, AVX512], ids=lambda x: x.name)
 
 
 def with_caches(l1, l2, isa=None):
@@ -168,8 +163,5 @@ def test_no_kernel_spills_a_vector_in_its_loop(isa, dtype):
     mr, nr = tile_for(1000, 1000, isa, lanes)
     recipes = [(direct_kernel, mr, nr, by_rows, False) for by_rows in (True, False)]
     for recipe, *parameters in [*recipes, (streaming_kernel, 2 * mr, mr, nr)]:
-        text = assembly(build(recipe, dtype, lanes, *parameters), isa)
-        loops = re.findall(r"^(\.LBB\w+):\n((?:[^.].*\n)*?.*\1\n)", text, re.MULTILINE)
-        main = max((body for _, body in loops), key=len)
-        assert len(re.findall("fmla|vfmadd", main)) >= mr * nr // lanes
-        assert not re.search(r"\b[qd]\d+.*\[sp|mm\d.*\(%rsp\)|\(%rsp\).*mm\d", main)
+        loop = main_loop(recipe, isa, dtype, *parameters)
+        assert loop.fmas >= mr * nr // lanes and not loop.spills

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from gemmlab import gemm
 from gemmlab.cpu import arguments, shortcut
+from gemmlab.measure.products import random_factors
 from tests.support import integers
 
 
@@ -33,6 +34,14 @@ def test_another_layout_or_type(seen, change):
     a, b, _ = seen
     for left, right in [(change(a), b), (a, change(b))] * 2:
         assert_array_equal(gemm(left, right), left @ right)
+
+
+def test_an_earlier_call_with_a_bias_does_not_change_the_bits():
+    a, b = random_factors(4, 16, 7000, "float32")
+    before, biased, after = (np.empty((4, 16), "float32", "F") for _ in range(3))
+    gemm(a, b, before)
+    gemm(a, b, biased, bias=b[0])
+    assert_array_equal(gemm(a, b, after), before)
 
 
 def test_overlap(seen):

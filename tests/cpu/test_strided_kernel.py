@@ -1,22 +1,18 @@
 """The strided kernel for every vector width: run here, and compiled for its own."""
 
 import ctypes
-import re
 from math import inf
 
 import pytest
 from numpy.testing import assert_array_equal
 
 from gemmlab.arrays import FLOAT32
-from gemmlab.cpu.context import build
 from gemmlab.cpu.strided_kernel import strided_kernel, strided_kernels
-from gemmlab.hardware.isa import AVX2, AVX512, NEON
-from gemmlab.jit.native import assembly
 from gemmlab.models.block_sizes import register_tile
-from tests.support import operands
+from tests.support import each_isa, main_loop, operands
 
 pytestmark = [
-    pytest.mark.parametrize("isa", [NEON, AVX2, AVX512], ids=lambda isa: isa.name),
+    each_isa,
     pytest.mark.parametrize("a_by_rows", [True, False]),
 ]
 Kernel = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 8, *[ctypes.c_float] * 4)
@@ -38,8 +34,5 @@ def test_a_tile_from_slivers_in_place(isa, a_by_rows):
 
 def test_the_default_tile_stays_in_registers(isa, a_by_rows):
     (mr, nr), lanes = register_tile(isa, 4), isa.lanes(4)
-    text = assembly(build(strided_kernel, FLOAT32, lanes, mr, nr, a_by_rows), isa)
-    loops = re.findall(r"^(\.LBB\w+):\n((?:[^.].*\n)*?.*\1\n)", text, re.MULTILINE)
-    main = max((body for _, body in loops), key=len)
-    assert len(re.findall("fmla|vfmadd", main)) >= mr * nr // lanes
-    assert not re.search(r"\b[qd]\d+.*\[sp|mm\d.*\(%rsp\)|\(%rsp\).*mm\d", main)
+    loop = main_loop(strided_kernel, isa, FLOAT32, mr, nr, a_by_rows)
+    assert loop.fmas >= mr * nr // lanes and not loop.spills

@@ -95,3 +95,10 @@ def test_without_the_compiler_only_what_was_shipped_runs(
     for edited in [(source, {"N": 6}), (source.replace("= N", "= -N"), {"N": 5})]:
         with pytest.raises(CompilerMissing, match="only the book's own kernels"):
             to_ptx(*edited)
+
+
+def test_a_byte_order_mark_is_ignored():
+    require_compiler()
+    ptx = to_ptx(BUSY, {"SUMS": 2})
+    assert to_ptx("\ufeff" + BUSY, {"SUMS": 2}) == ptx
+    assert machine_code("\ufeff" + ptx) == machine_code(ptx)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from gemmlab.cli import ship
+from gemmlab.cli import main, ship
 from gemmlab.cuda import CompileError, compiler, shipped, toolkit
-from tests.support import ROOT, require_compiler
+from tests.support import DAMAGE, ROOT, require_compiler
 
 CHAPTERS = ship.chapters_that_compile(ROOT)
 REMEDY = "run `gemmlab ship`, and commit the archive"
@@ -44,3 +44,22 @@ def test_the_compiler_still_gives_the_shipped_answers(chapter):
         except CompileError as error:
             fresh = {"error": str(error)}
         assert entry == entry | fresh, REMEDY
+
+
+def test_one_chapter_can_be_shipped_alone(tmp_path, monkeypatch, capsys):
+    require_compiler()
+    monkeypatch.setattr(shipped, "ARCHIVES", tmp_path)
+    monkeypatch.setattr(ship, "run_cells", lambda chapter, notes: None)
+    assert main(["ship", "five-loops"]) == 1
+    assert "compiles no CUDA" in capsys.readouterr().err
+    assert main(["ship", "registers"]) == 0
+    assert [file.name for file in tmp_path.iterdir()] == ["registers.json.xz"]
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_archive_is_named(damage, tmp_path):
+    archive = tmp_path / "copy.json.xz"
+    archive.write_bytes(ship.archive_of(CHAPTERS[0]).read_bytes())
+    DAMAGE[damage](archive)
+    with pytest.raises(toolkit.CompilerMissing, match=r"copy\.json.*install gemmlab"):
+        shipped.read_archive(archive)

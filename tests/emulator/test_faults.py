@@ -240,12 +240,13 @@ def test_a_read_only_array_is_not_written():
 
 
 def test_an_unwritten_value_that_is_never_used_is_no_fault():
-    launch(
+    profile = launch(
         "if (t < 40) s[t] = x[t];",
         SYNC,
         "float ahead = ((volatile float*)s)[t];",
         "out[t] = t < n - 24 ? ahead : 0;",
     )
+    assert profile.by_line[4]["shared_load_requests"] == 2  # both warps did read
 
 
 @pytest.mark.parametrize(

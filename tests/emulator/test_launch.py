@@ -19,7 +19,7 @@ X = np.ones(32, "f4")
             ValueError,
             "one of scale, g",
         ),
-        ({"kernel": "other"}, ValueError, "one of scale, not 'other'"),
+        ({"kernel": "other"}, ValueError, "'other'; the source has scale"),
         ({"grid": 0}, ValueError, "at least 1"),
         ({"grid": (1, 1, 1, 1)}, ValueError, "one to three"),
         ({"grid": 2.0}, TypeError, "whole number"),
@@ -42,6 +42,9 @@ X = np.ones(32, "f4")
         ({"shared_bytes": -1}, ValueError, "cannot be -1"),
         ({"shared_bytes": 2**18}, ValueError, "an H100 allows"),
         ({"variables": {"w": X}}, ValueError, "no __constant__"),
+        ({"shared_bytes": 1.5}, TypeError, "shared_bytes must be a whole number"),
+        ({"kernel": 3}, TypeError, "kernel must be"),
+        ({"seconds": "1"}, ValueError, "seconds must be"),
         ({"seconds": 0}, ValueError, "positive"),
         (
             {"source": SCALE.replace("void", "void __launch_bounds__(16)")},
@@ -62,6 +65,14 @@ def test_a_number_takes_its_parameter_s_type(by):
     x = X.copy()
     run(SCALE, np.int64(1), [32], [x, by, np.int64(32)])
     assert (x == 3).all()
+
+
+def test_a_byte_order_mark_and_a_default_value_are_read():
+    source, x = "\ufeff" + SCALE.replace("int n", "int n = 2 * 16"), X.copy()
+    run(source, 1, 32, (x, 3, 32))
+    assert (x == 3).all()
+    with pytest.raises(TypeError, match="n must be a whole number"):
+        run(source, 1, 32, (x, 3, 2.5))
 
 
 def test_a_long_launch_is_stopped_and_says_how_far_it_got():

@@ -1,6 +1,7 @@
 """The checker, as a notebook uses it, on code that misbehaves."""
 
 import ctypes
+import io
 import sys
 import threading
 
@@ -137,3 +138,20 @@ def test_cuda_is_judged_from_text_as_from_a_file():
         check("first-cuda", "absent.cu")
     with pytest.raises(TypeError, match="kernel's source"):
         check("first-cuda", print)
+
+
+@pytest.mark.parametrize("name", ["first-gemm", "first-cuda"])
+def test_an_empty_answer_or_one_in_utf_16_is_named(name, tmp_path):
+    assert check(name, "").problem == "The answer is empty."
+    text = exercise.solution_file(name).read_text(encoding="utf-8")
+    (tmp_path / "answer").write_text(text, encoding="utf-16")
+    assert check(name, tmp_path / "answer").hint == "Save it as UTF-8."
+
+
+def test_a_verdict_prints_in_a_locale_without_its_signs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    main(["check", "--start", "first-gemm"])
+    assert main(["check", "first-gemm"]) == 1
+    sys.stdout.seek(0)
+    assert "in a grid of 16 ? 32" in sys.stdout.read()

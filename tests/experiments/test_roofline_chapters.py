@@ -48,6 +48,8 @@ def test_the_stencils_simulated_bytes_agree_with_the_paper(monkeypatch):
         assert stencil.on_paper(scheme) == expected
         found = stencil.simulated.__wrapped__(scheme).bytes
         assert (found["L1"], found["memory"]) == pytest.approx((64, expected), rel=0.02)
+        if scheme.grid == "tall":  # three rows fit in L1, however many steps are fused
+            assert found["L2"] == pytest.approx(40, rel=0.05)
     stencil._memory.cache_clear()
 
 

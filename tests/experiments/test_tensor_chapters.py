@@ -53,6 +53,13 @@ def test_short_inputs_cost_a_fixed_error_and_short_sums_a_growing_one():
         assert errors[name][-1] > 20 * errors[name][0]
 
 
+def test_each_format_is_multiplied_by_its_own_instruction():
+    require_compiler()
+    found = {one.format: one.instruction for one in precision.check_rungs()}
+    assert found["FP32"] == "FFMA" and found["FP16"].startswith("HMMA")
+    assert found["TF32"].endswith(".TF32") and found["BF16"].endswith(".BF16")
+
+
 @pytest.mark.parametrize(("k", "last"), [(4, 6), (1024, 3)])
 def test_only_fp16_overflows_and_where_the_exercise_says(k, last):
     errors = precision.errors_by_scale(k, round_result=True)

@@ -126,3 +126,13 @@ def test_chains_recover_the_fma_units(
     assert (chains.latency, chains.throughput) == (latency, throughput)
     assert chains.peak_gflops == (throughput and 2 * real_lanes * units * 3)
     assert fma_units.lanes().widest_useful == real_lanes
+
+
+def test_a_short_plateau_of_l3_does_not_hide_l2():
+    """The curve is that of a virtual Zen 5, whose L2 holds 1 MiB."""
+    ys = [5] * 8 + [15] * 8 + [23.6, 41.2, 50.3, 76, 305, 469, 496, 515, 519, 521]
+    xs = [x * KIB for power in range(2, 15) for x in (1 << power, 3 << power - 1)]
+    curve = {x: Spread(0.95 * y, y, 1.05 * y) for x, y in zip(xs, ys, strict=True)}
+    found = [(s.last_low, s.first_high) for s in your_machine.cache_steps(curve)]
+    kib = [(48, 64), (768, 1536), (2048, 6144)]
+    assert found == [(low * KIB, high * KIB) for low, high in kib]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from gemmlab.bench import gpu_subjects
 from gemmlab.cuda import device, loading, timing
 from tests.support import require_compiler
 
@@ -30,6 +31,7 @@ def cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", module)
     monkeypatch.syspath_prepend(STAND_IN)
     monkeypatch.setattr(timing, "REST_SECONDS", 0)
+    monkeypatch.setattr(gpu_subjects, "RAGGED", (9, 17, 5))  # soon emulated
     forget_the_gpu()
     yield module
     forget_the_gpu()

@@ -5,6 +5,7 @@ import pytest
 from gemmlab import gpu
 from gemmlab.bench.recording import shipped
 from gemmlab.cuda import machine_code
+from tests.gpu.ladder import SMALL
 
 # Turing, Ampere, Ada, Hopper, and Blackwell's two families
 CAPABILITIES = (75, 80, 89, 90, 100, 120)
@@ -20,8 +21,6 @@ CLAIMS = {
     "specialised": [*HOPPER, "UTMASTG"],
     "persistent": [*HOPPER, "UTMASTG"],
 }
-# Small tiles compile much sooner.
-SMALL = {"bm": 32, "bn": 64, "bk": 16, "wm": 16, "wn": 32, "tm": 4, "tn": 4}
 
 
 def architectures(name):
@@ -40,6 +39,7 @@ def test_a_rung_has_its_instructions_on_each_architecture(name, arch):
         tile = {field: small[field] for field in small.keys() & kernel.parameters}
         kernel = gpu.rung(name, **tile)
     code = machine_code(kernel.source, kernel.defines, arch=arch)
+    assert code.registers > 0
     if arch == architectures(name)[0]:  # later ones report what the system takes too
         assert code.shared_bytes == kernel.layout.static_bytes
     for claim in CLAIMS.get(name, ["FFMA"]):

@@ -1,17 +1,25 @@
-"""What the chapters Shared memory and Registers draw."""
+"""What the ladder's chapters draw, and where the GPU chapters get their speeds."""
 
 from itertools import product
 
 import numpy as np
 
 from gemmlab import gpu
-from gemmlab.bench import gpu_subjects
+from gemmlab.bench import gpu_subjects, ptx_subjects
 from gemmlab.book.views import parts_of
 from gemmlab.cuda import timing
 from gemmlab.emulator import KernelFault
-from gemmlab.experiments import gpu_ladder, registers, shared_memory
+from gemmlab.experiments import (
+    gpu_ladder,
+    gpu_speeds,
+    reading_ptx,
+    registers,
+    shared_memory,
+    softmax_convolution,
+)
 from gemmlab.figures import gpu_ladder as figures
-from gemmlab.gpu import fp32
+from gemmlab.figures.softmax_convolution import speed_ratios
+from gemmlab.gpu import fp32, written
 
 
 def text_of(view):
@@ -56,15 +64,33 @@ def test_changed_code_shows_its_counts_and_no_speed(monkeypatch):
 def test_with_a_gpu_the_speeds_are_measured_and_never_mixed_with_a_recording(
     cupy, monkeypatch
 ):
-    monkeypatch.setattr(gpu_subjects, "RAGGED", (9, 17, 5))
     monkeypatch.setattr(timing, "ROUNDS", 2)
-    monkeypatch.setattr(gpu_ladder, "_measured", gpu_ladder._measured.__wrapped__)
+    monkeypatch.setattr(gpu_speeds, "_measured", {})
     monkeypatch.setattr(fp32.BankFree, "least_capability", 100)
     trials = gpu_ladder.timed(gpu_ladder.rungs("tiled", "bank_free"), 16)
     assert trials.by_name["tiled"].result.ms == (cupy.KERNEL_MS,) * 2
     text = text_of(figures.speeds(trials))
     assert "Measured" in text and "Stand-in" in text and "H100" not in text
     assert "bank_free: not measured" in text
+
+
+def test_with_a_gpu_the_ptx_chapters_time_their_kernels_once(cupy, monkeypatch):
+    monkeypatch.setattr(timing, "ROUNDS", 2)
+    monkeypatch.setattr(gpu_speeds, "_measured", {})
+    monkeypatch.setattr(reading_ptx, "RECORDED", (8, 8, 8))
+    monkeypatch.setattr(ptx_subjects, "LARGE_ROWS", (3, 40))
+    assert reading_ptx.tflops(written.PtxShared()) > 0
+    ratios = {"Softmax": softmax_convolution.recorded_softmax()}
+    text = text_of(speed_ratios(ratios, "a copy"))
+    assert "Softmax runs at" in text and "Stand-in" in text and "H100" not in text
+    clock = cupy.state.clock_ms
+    assert softmax_convolution.recorded_softmax() == ratios["Softmax"]
+    assert cupy.state.clock_ms == clock
+
+
+def test_a_figure_with_no_speed_in_it_does_not_claim_a_recording():
+    text = text_of(speed_ratios({"Softmax": None}, "a copy"))
+    assert "Not measured" in text and "Recorded" not in text
 
 
 def test_record_covers_every_state_of_the_sliders():

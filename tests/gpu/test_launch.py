@@ -8,11 +8,10 @@ import pytest
 from gemmlab import gpu
 from gemmlab.cuda import CompileError, cublas, device, loading, timing, to_ptx
 from gemmlab.gpu import launch
-from tests.gpu.ladder import EMULATED_RUNGS
+from tests.gpu.ladder import EMULATED_RUNGS, SMALL
 from tests.support import integers
 
 A, B = integers((33, 17), "float32", 1), integers((17, 65), "float32", 2)
-SMALL = {"bm": 32, "bn": 64, "bk": 16, "wm": 16, "wn": 32, "tm": 4, "tn": 4}
 
 
 def test_without_cupy_the_error_points_to_emulate(monkeypatch):

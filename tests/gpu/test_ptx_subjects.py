@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gemmlab.bench import gpu_subjects, ptx_subjects, recorder, recording
+from gemmlab.bench import ptx_subjects, recorder, recording
 from gemmlab.bench.recording import Entry, Result
 from gemmlab.compiler import CANDIDATES, cost, generator
 from gemmlab.gpu.sources import code_hash
@@ -16,11 +16,6 @@ SMALL = [
     (ptx_subjects.convolution("implicit"), (1, 4, 2, 3)),
     (ptx_subjects.example("attention_head"), (8, 4)),
 ]
-
-
-@pytest.fixture(autouse=True)
-def small_checks(monkeypatch):
-    monkeypatch.setattr(gpu_subjects, "RAGGED", (9, 17, 5))
 
 
 @pytest.mark.parametrize(("subject", "size"), SMALL, ids=[s.name for s, _ in SMALL])

@@ -19,18 +19,11 @@ from tests.support import script
 CUBE = (4096, 4096, 4096)
 
 
-@pytest.fixture
-def small_checks(monkeypatch):
-    monkeypatch.setattr(gpu_subjects, "RAGGED", (9, 17, 5))
-
-
 @pytest.mark.parametrize("card", ["h100", "h200"])
 def test_the_shipped_recordings_are_of_the_kernels_as_they_are(card):
-    for entry in recording.shipped(card).entries:
-        if entry.name in gpu.KERNELS:
-            assert entry.hash == code_hash(
-                gpu.rung(entry.name, **entry.parameters).source
-            )
+    rungs = [x for x in recording.shipped(card).entries if x.name in gpu.KERNELS]
+    hashes = [code_hash(gpu.rung(x.name, **x.parameters).source) for x in rungs]
+    assert [x.hash for x in rungs] == hashes != []
 
 
 def test_a_result_needs_the_same_code_tile_and_size():
@@ -51,6 +44,10 @@ def test_a_result_needs_the_same_code_tile_and_size():
         (lambda data: data.pop("device"), "it lacks 'device'"),
         (lambda data: data["entries"][0]["results"][0]["ms"].pop(), "not in pairs"),
         (
+            lambda data: data["entries"][0]["results"][0].update(size="n"),
+            "whole numbers",
+        ),
+        (
             lambda data: data["entries"][0]["results"][0].update(ms=[0], peer_ms=[]),
             "not a positive number",
         ),
@@ -64,13 +61,16 @@ def test_a_damaged_recording_is_refused(tmp_path, damage, complaint):
         recording.read(tmp_path / "x.json")
 
 
-def test_a_kernel_is_checked_and_timed_against_cublas(cupy, small_checks, monkeypatch):
+def test_endless_nesting_is_refused_by_the_files_name(tmp_path):
+    (tmp_path / "x.json").write_text("[" * 100_000)
+    with pytest.raises(recording.BadRecording, match=r"x\.json"):
+        recording.read(str(tmp_path / "x.json"))
+
+
+def test_a_kernel_is_checked_and_timed_against_cublas(cupy, monkeypatch):
     monkeypatch.setattr(timing, "ROUNDS", 3)
     entry = recorder.measure(gpu_subjects.product(fp32.Tiled(8), [8, 16, 4096]))
-    assert [result.size[0] for result in entry.results] == [
-        8,
-        16,
-    ]  # the last is too slow
+    assert [result.size[0] for result in entry.results] == [8, 16]  # 4096 is too slow
     assert entry.results[1].ms == (cupy.KERNEL_MS,) * 3 and entry.registers == 40
     assert entry.results[1].ratio.median == pytest.approx(
         cupy.MATMUL_MS / cupy.KERNEL_MS
@@ -78,7 +78,7 @@ def test_a_kernel_is_checked_and_timed_against_cublas(cupy, small_checks, monkey
 
 
 @pytest.mark.parametrize("store", ["C[row * n + col] = sum + (row == 8);", ";"])
-def test_a_wrong_kernel_is_not_timed(cupy, small_checks, store):
+def test_a_wrong_kernel_is_not_timed(cupy, store):
     class Wrong(fp32.Tiled):
         source = gpu.kernel_source("tiled").replace("C[row * n + col] = sum;", store)
 

@@ -9,14 +9,13 @@ from gemmlab import emulator, gpu
 from gemmlab.arrays import FLOAT16, FLOAT32
 from gemmlab.bench.recording import shipped
 from gemmlab.cuda import machine_code
-from gemmlab.cuda.device import EMULATED, Device
+from gemmlab.cuda.device import EMULATED
 from gemmlab.gpu import choice
 from gemmlab.gpu.sources import code_hash
 from gemmlab.measure.accuracy import Reference
-from tests.gpu.ladder import EMULATED_RUNGS, factors_for
+from tests.gpu.ladder import EMULATED_RUNGS, T4, factors_for
 from tests.support import integers
 
-T4 = Device("Tesla T4", 75, 40, 64 * 1024)
 SMALL_WARPS = {"bm": 32, "bn": 64, "wm": 16, "wn": 32, "tm": 4, "tn": 4}
 OTHER_TILES = [
     ("naive", {"tile": 5}),

@@ -14,9 +14,9 @@ from gemmlab.cuda import tensor_map, timing, to_ptx, toolkit
 from gemmlab.cuda.device import EMULATED, Device
 from gemmlab.gpu import choice, guarded
 from gemmlab.models.formats import FP32
+from tests.gpu.ladder import A100, T4
 from tests.support import integers
 
-T4, A100 = Device("Tesla T4", 75, 40, 64 * 1024), Device("A100", 80, 108, 163 * 1024)
 A, B = integers((128, 64), "float32", 1), integers((64, 128), "float32", 2)
 SMALL = {"bm": 32, "bn": 32, "bk": 32, "wm": 32, "wn": 32}
 
@@ -182,7 +182,6 @@ def test_a_card_records_only_what_it_can_run(cupy):
 
 
 def test_wmma_is_recorded_bare_and_end_to_end(cupy, monkeypatch):
-    monkeypatch.setattr(gpu_subjects, "RAGGED", (9, 17, 5))
     monkeypatch.setattr(timing, "ROUNDS", 1)
     monkeypatch.setattr(timing, "MOST_CALLS", 1)
     bare = gpu_subjects.product(guarded.FAST, [128])

@@ -101,6 +101,10 @@ def test_bad_input_is_refused():
         written.softmax((4096, 4096)).emulate(x=x)
     with pytest.raises(ValueError, match="no empty axis"):
         written.softmax((2, 0))
+    with pytest.raises(ValueError, match="whole numbers"):
+        written.softmax((2.5, 3))
+    with pytest.raises(ValueError, match="whole numbers"):
+        Convolution((1, 4.5, 4, 1), (3, 3, 1, 1))
     with pytest.raises(ValueError, match="does not fit"):
         Convolution((1, 2, 2, 1), (3, 3, 1, 1))
     with pytest.raises(ValueError, match="rows of blocks"):

@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 
 import pytest
@@ -6,16 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gemmlab.arrays import FLOAT32, FLOAT64
-from gemmlab.cpu.context import build
 from gemmlab.cpu.microkernel import micro_kernel
 from gemmlab.hardware.caches import Cache, complete
 from gemmlab.hardware.isa import AVX, AVX2, AVX512, NEON, SSE2
 from gemmlab.hardware.machine import FmaUnits, Machine
-from gemmlab.jit.native import assembly
 from gemmlab.models.analytical import model_sizes
 from gemmlab.models.block_sizes import default_sizes, register_tile, stages
 from gemmlab.models.blocks import LIMITS, Blocks
 from gemmlab.models.presets import PRESETS
+from tests.support import main_loop
 
 ISAS = [SSE2, AVX, AVX2, AVX512, NEON]
 ITEMSIZES = st.sampled_from([4, 8])
@@ -35,7 +33,7 @@ def machines(draw):
     return Machine("any", draw(st.sampled_from(ISAS)), complete(found), fma)
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(machines(), ITEMSIZES)
 def test_defaults_are_sane_on_any_machine(machine, itemsize):
     mr, nr, mc, kc, nc = sizes = default_sizes(machine, itemsize)
@@ -48,7 +46,7 @@ def test_defaults_are_sane_on_any_machine(machine, itemsize):
         assert kc >= 256
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(machines(), ITEMSIZES, st.data())
 def test_given_sizes_are_kept_and_the_rest_stay_usable(machine, itemsize, data):
     lanes, cache_size = machine.isa.lanes(itemsize), st.integers(1, LIMITS["kc"])
@@ -61,7 +59,6 @@ def test_given_sizes_are_kept_and_the_rest_stay_usable(machine, itemsize, data):
         assert size == asked[name] if name in asked else 1 <= size <= 4096
 
 
-@settings(derandomize=True, deadline=None)
 @given(machines(), ITEMSIZES)
 def test_a_wrong_guess_at_the_fma_units_cannot_change_a_result(machine, itemsize):
     guessed = Machine(machine.name, machine.isa, machine.caches)
@@ -96,12 +93,9 @@ def test_on_intel_the_defaults_stay_near_what_blis_ships(name, itemsize):
 
 
 def spills_in_the_main_loop(isa, dtype, mr, nr):
-    code = assembly(build(micro_kernel, dtype, isa.lanes(dtype.itemsize), mr, nr), isa)
-    multiplies = re.compile("fmadd|fmla|mulp")
-    blocks = re.split(r"^\.LBB\w+:", code, flags=re.MULTILINE)
-    loop = max(blocks, key=lambda block: len(multiplies.findall(block)))
-    assert len(multiplies.findall(loop)) >= mr * nr // isa.lanes(dtype.itemsize)
-    return re.findall(r"mm\d.*\(%rsp|\(%rsp.*mm\d|q\d.*\[sp", loop)
+    loop = main_loop(micro_kernel, isa, dtype, mr, nr)
+    assert loop.fmas >= mr * nr // isa.lanes(dtype.itemsize)
+    return loop.spills
 
 
 @pytest.mark.parametrize("dtype", [FLOAT32, FLOAT64], ids=str)

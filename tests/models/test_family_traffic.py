@@ -14,17 +14,19 @@ each_path = pytest.mark.parametrize("path", PATHS.values(), ids=PATHS)
 SHAPE, L1, L2 = (48, 96, 60), 120, 1200
 
 
-def simulated(calls, numbers):
-    """In a cache with one set, whose lines are single numbers. C also goes back."""
+def simulated(calls):
+    """Numbers through L1 and through L2, each with one set and a number in a line.
+
+    C also goes back. L2 takes the TLB's place, where it too sees every access.
+    """
     m, n, k = SHAPE
     a, b, c = lay_out((m, k), (k, n), (m, n))
-    simulator = Simulator([Cache("only", 4 * numbers, numbers, 4)])
+    simulator = Simulator([Cache("L1", 4 * L1, L1, 4)], Cache("L2", 4 * L2, L2, 4))
     for call in calls:
         i, j, p = (slice(x.start, x.stop) for x in call)
         for operand, view in zip("ABC", (a[i, p], b[p, j], c[i, j]), strict=True):
             simulator.touch(operand, view)
-    misses = simulator.counts().misses["only"]
-    return misses | {"C": 2 * misses["C"]}
+    return [x | {"C": 2 * x["C"]} for x in simulator.counts().misses.values()]
 
 
 # No piece is on the brink of fitting, when a part of it would stay.
@@ -36,8 +38,7 @@ def simulated(calls, numbers):
 def test_traffic_is_what_a_cache_would_miss(path, side, kc):
     sizes = Sizes(2, 3, side, kc, side)
     model, calls = traffic(path, SHAPE, sizes, L1, L2), trace(path, SHAPE, sizes).calls
-    assert model.l2 == simulated(calls, L1)
-    assert model.beyond_l2 == simulated(calls, L2)
+    assert [model.l2, model.beyond_l2] == simulated(calls)
 
 
 @each_path

@@ -5,9 +5,10 @@ import subprocess
 import pytest
 
 from gemmlab.cuda import toolkit
-from gemmlab.models.occupancy import H100, T4, occupancy
+from gemmlab.models.occupancy import H100, Multiprocessor, occupancy
 from tests.support import missing, require_compiler
 
+T4 = Multiprocessor("T4", 32, 16, 64 * 1024, 256, 0)
 CALCULATOR = """
 #include <stdio.h>
 #include "cuda_occupancy.h"

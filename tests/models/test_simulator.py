@@ -89,7 +89,7 @@ geometries = st.tuples(
 )
 
 
-@settings(deadline=None, derandomize=True, database=None, max_examples=40)
+@settings(max_examples=40)
 @given(st.lists(geometries, min_size=1, max_size=4), st.integers(0, 99))
 def test_any_hierarchy_agrees_with_a_plain_model(shapes, seed):
     *caches, pages = (

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 
 import numba
 import pytest
@@ -11,11 +10,7 @@ from llvmlite import binding as llvm
 from gemmlab.cpu.loop_orders import ORDERS
 from gemmlab.hardware.caches import Cache
 from gemmlab.models.simulator import Simulator, lay_out
-
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or not (shutil.which("valgrind") and shutil.which("cc")),
-    reason="needs Linux, valgrind and a C compiler (cc)",
-)
+from tests.support import linux_only, missing
 
 L1 = Cache("L1", 8192, 4)
 
@@ -72,8 +67,11 @@ def cachegrind_misses(folder, n, apart):
     return misses
 
 
+@linux_only
 @pytest.mark.parametrize("order", ["ijp", "ipj", "jpi"])
 def test_l1_misses_are_within_5_percent_of_cachegrinds(order, tmp_path):
+    if not (shutil.which("valgrind") and shutil.which("cc")):
+        missing("needs valgrind and a C compiler (cc)")
     link(ORDERS[order], tmp_path)
     for n in (100, 128):  # a column fits in the cache; a column falls in two sets
         a, b, c = lay_out((n, n), (n, n), (n, n))

@@ -8,10 +8,10 @@ from gemmlab import roofline
 from gemmlab.arrays import FLOAT32, FLOAT64
 from gemmlab.cpu.context import build
 from gemmlab.hardware.cores import usable_cores
-from gemmlab.hardware.isa import AVX2, AVX512, NEON
+from gemmlab.hardware.isa import AVX2
 from gemmlab.jit.native import assembly
 from gemmlab.roofline import kernels, likwid, probes
-from tests.support import missing, needs_avx2, script
+from tests.support import each_isa, missing, needs_avx2, script
 
 SIZE = 1 << 16
 
@@ -37,7 +37,7 @@ def test_update_does_the_work_that_it_is_credited_with(monkeypatch):
     assert probe.flops / probe.bytes == 8 / 16
 
 
-@pytest.mark.parametrize("isa", [AVX2, AVX512, NEON], ids=lambda isa: isa.name)
+@each_isa
 def test_the_compiler_keeps_loads_that_nothing_uses(isa):
     text = assembly(build(kernels.read, FLOAT64, isa.lanes(8)), isa)
     loads = text.count("ldr\tq") + text.count("ldur\tq") + 2 * text.count("ldp\tq")

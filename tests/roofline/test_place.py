@@ -50,6 +50,12 @@ def test_a_wrong_count_is_flagged(roofs):
     assert placed.verdict == "above" and "fit in L1" in str(placed)
 
 
+def test_the_level_that_binds_is_not_offered_as_a_cure(roofs):
+    traffic = Traffic({"L1": 1e9, "memory": 8}, "simulated")
+    placed = roofline.place(int, flops=1, bytes=traffic, roofs=roofs, seconds=0.01)
+    assert placed.level == "L1" and "fit in" not in str(placed)
+
+
 def test_a_function_that_uses_threads_gets_the_roofs_of_all_cores(roofs, monkeypatch):
     def spin():
         sum(range(200_000))

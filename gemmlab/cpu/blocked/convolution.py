@@ -22,9 +22,9 @@ from gemmlab.cpu.packing import fill_slivers
 from gemmlab.cpu.plan import even
 from gemmlab.cpu.workspace import aligned_empty
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import round_down
 from gemmlab.jit.compiled import compiled
 from gemmlab.jit.intrinsics import address, call
-from gemmlab.models.analytical import round_down
 from gemmlab.models.block_sizes import register_tile
 
 
@@ -119,9 +119,7 @@ def tile_for(block: int) -> tuple[int, int]:
 @lru_cache(maxsize=256)
 def tiling_for(pixels: int, inputs: int, outputs: int, block: int) -> Tiling:
     (mr, blocks), out_blocks = tile_for(block), -(-outputs // block)
-    room = (
-        this_machine().caches[1].size_bytes // 4
-    )  # y and the weights pass through too
+    room = this_machine().caches[1].size_bytes // 4  # y and the weights pass by too
     mc = even(pixels, round_down(room // (inputs * FLOAT32.itemsize), mr), mr)
     nr, lanes, rest = blocks * block, lanes_for(block), inputs % block
     whole, narrow, short, corner = (

@@ -10,7 +10,7 @@ from gemmlab.cpu.context import packer_for
 from gemmlab.cpu.packing import fill_slivers
 from gemmlab.cpu.workspace import aligned_empty
 from gemmlab.hardware.machine import this_machine
-from gemmlab.models.blocks import whole_number
+from gemmlab.integers import whole_number
 
 BLOCKS = (4, 8, 16)  # the float32 lanes of NEON, AVX2 and AVX-512
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from gemmlab.arrays import Array
 from gemmlab.cpu.context import Packer, make_context, routine
 from gemmlab.cpu.epilogue import ACTIVATIONS, Epilogue
-from gemmlab.cpu.workspace import ALIGNMENT, round_up
+from gemmlab.cpu.workspace import ALIGNMENT
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import round_up
 from gemmlab.jit.values import Int, Pointer
 from gemmlab.jit.vector import VectorCode
 from gemmlab.models.blocks import Sizes

@@ -12,10 +12,10 @@ from gemmlab.cpu.packing import pack
 from gemmlab.cpu.paths.direct_kernel import Kernels, kernels_for, tile_for, update
 from gemmlab.cpu.paths.lookahead import Queue, lookahead, next_share
 from gemmlab.cpu.plan import Plan, even, in_rounds, split_c
-from gemmlab.cpu.workspace import Buffers, layout_of, round_up
+from gemmlab.cpu.workspace import Buffers, layout_of
 from gemmlab.hardware.machine import Machine
+from gemmlab.integers import round_down, round_up
 from gemmlab.jit.compiled import compiled, inlined
-from gemmlab.models.analytical import round_down
 from gemmlab.models.blocks import Sizes
 
 THIN = 128  # a side that is too short to repay packing

@@ -16,8 +16,8 @@ from gemmlab.arrays import Array, FloatType
 from gemmlab.cpu.context import routine
 from gemmlab.cpu.epilogue import Epilogue
 from gemmlab.cpu.microkernel import store_tile
-from gemmlab.cpu.workspace import round_up
 from gemmlab.hardware.isa import VectorISA
+from gemmlab.integers import round_up
 from gemmlab.jit.compiled import inlined
 from gemmlab.jit.intrinsics import address, call, itemsize
 from gemmlab.jit.values import Int, Pointer, Scalar

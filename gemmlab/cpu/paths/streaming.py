@@ -13,13 +13,13 @@ from gemmlab.cpu.microkernel import LINE_BYTES
 from gemmlab.cpu.packing import pack
 from gemmlab.cpu.paths.direct_kernel import tile_for
 from gemmlab.cpu.plan import Plan, even, in_rounds
-from gemmlab.cpu.workspace import Buffers, layout_of, round_up
+from gemmlab.cpu.workspace import Buffers, layout_of
 from gemmlab.hardware.machine import Machine
+from gemmlab.integers import round_down, round_up
 from gemmlab.jit.compiled import compiled, inlined
 from gemmlab.jit.intrinsics import address, call, itemsize
 from gemmlab.jit.values import Int, Pointer
 from gemmlab.jit.vector import VectorCode
-from gemmlab.models.analytical import round_down
 from gemmlab.models.blocks import Sizes
 
 # Rows of B that are read side by side. They may all fall in one set of L1, and each takes

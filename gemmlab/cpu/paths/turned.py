@@ -12,8 +12,9 @@ from gemmlab.cpu.packing import pack
 from gemmlab.cpu.paths.direct_kernel import Kernels, kernels_for, tile_for, update
 from gemmlab.cpu.paths.lookahead import lookahead, next_share
 from gemmlab.cpu.plan import Plan, even, in_rounds
-from gemmlab.cpu.workspace import Buffers, layout_of, round_up
+from gemmlab.cpu.workspace import Buffers, layout_of
 from gemmlab.hardware.machine import Machine
+from gemmlab.integers import round_up
 from gemmlab.jit.compiled import compiled
 from gemmlab.models.blocks import Sizes
 

@@ -12,12 +12,13 @@ from gemmlab.cpu import arguments, team
 from gemmlab.cpu.context import make_context
 from gemmlab.cpu.epilogue import Epilogue
 from gemmlab.cpu.splitting.loops import Job, Split, fork_once, shared_loops
-from gemmlab.cpu.workspace import layout_for, round_up, take
+from gemmlab.cpu.workspace import layout_for, take
 from gemmlab.hardware.machine import Machine, this_machine
+from gemmlab.integers import round_up, whole_number
 from gemmlab.jit.compiled import entry_point
 from gemmlab.measure.timer import Work
 from gemmlab.models.block_sizes import default_sizes
-from gemmlab.models.blocks import Blocks, Sizes, whole_number
+from gemmlab.models.blocks import Blocks, Sizes
 
 _number: Any = np.float32
 PLAIN = Epilogue(
@@ -35,8 +36,8 @@ def split_product(
     """
     _check_arrays(a, b, c)
     split = _checked(split)
-    if not isinstance(blocks, Blocks | None):
-        raise TypeError(f"blocks must be a gemmlab.Blocks, not {type(blocks).__name__}")
+    if blocks is not None:
+        arguments.check_blocks(blocks, FLOAT32, machine)
     (m, k), n, machine = a.shape, b.shape[1], machine or this_machine()
     sizes = fitted(default_sizes(machine, FLOAT32.itemsize, blocks), m, n, k, split)
     context = make_context(sizes, FLOAT32, machine.isa.lanes(FLOAT32.itemsize))

@@ -20,9 +20,7 @@ class Split(NamedTuple):
     loop: int  # whose turns are shared out: 5 is the outermost
     threads: int
     shared: bool = False  # pack what all threads read only once; for loops 3, 2 and 1
-    deal: int = (
-        0  # deal out this many turns at a time; 0 gives each thread one long run
-    )
+    deal: int = 0  # turns dealt out at a time; 0 gives each thread one long run
 
 
 class Job(NamedTuple):

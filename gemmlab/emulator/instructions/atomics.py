@@ -10,7 +10,7 @@ from gemmlab.arrays import Array
 from gemmlab.emulator.instructions import loads
 from gemmlab.emulator.instructions.table import FLOAT, INTEGER, SCOPE, handles
 from gemmlab.emulator.ptx import Instruction
-from gemmlab.emulator.regions import Access
+from gemmlab.emulator.regions import Access, as_elements
 from gemmlab.emulator.threads import Threads
 
 _UPDATES: dict[str, Callable[..., Any]] = {
@@ -64,8 +64,8 @@ def _take_turns(
     access: Access, update: Callable[..., Any], operands: list[Array]
 ) -> list[Any]:
     """Apply each thread's update, and return what each found."""
-    dtype, data = operands[0].dtype, access.region.data
-    elements = data[: len(data) - len(data) % dtype.itemsize].view(dtype)
+    dtype = operands[0].dtype
+    elements = as_elements(access.region.data, dtype)
     columns = (access.position // dtype.itemsize, *operands)
     places, *values = (access.batch.pick(column, access.active) for column in columns)
     found = []

@@ -53,9 +53,16 @@ def store(t: Threads, ins: Instruction) -> None:
     t.launch.counters.request(t.batch, accesses, "store", span)
     if "release" in ins.modifiers:
         t.memory.clock.stamp_blocks(t.memory.clock.fences, t.active)
+    put(t, accesses, values, "atomic" if _signals(ins, accesses) else "write")
+
+
+def put(
+    t: Threads, accesses: Sequence[Access], values: Sequence[Array], kind: str = "write"
+) -> None:
+    """Write the threads' elements, to whichever array each points into."""
     for access in accesses:
         refuse_if_in_flight(t, access, "writes")
-        t.memory.store(access, values, "atomic" if _signals(ins, accesses) else "write")
+        t.memory.store(access, values, kind)
         set_state(access, WRITTEN)
 
 

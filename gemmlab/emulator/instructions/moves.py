@@ -29,8 +29,8 @@ _OPPOSITE = {
     "leu": "gt",
     "gtu": "le",
     "geu": "lt",
+    "nan": "num",
 }
-_OPPOSITE["nan"] = "num"
 _LOGIC = {"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor}
 _TO_WHOLE = {"rni": np.rint, "rzi": np.trunc, "rmi": np.floor, "rpi": np.ceil}
 

@@ -10,14 +10,13 @@ import numpy as np
 
 from gemmlab.arrays import FLOAT16, FLOAT32, FLOAT64, Array
 from gemmlab.emulator.fragments import Fragment, fragment
-from gemmlab.emulator.geometry import WARP
 from gemmlab.emulator.instructions.table import handles
 from gemmlab.emulator.instructions.warps import require_whole_warps
-from gemmlab.emulator.ptx import TYPES, U32, Instruction, names
+from gemmlab.emulator.ptx import U16, U32, Instruction, names
 from gemmlab.emulator.threads import Threads
+from gemmlab.hardware.gpu_limits import WARP
 from gemmlab.models.formats import BF16, TF32
 
-U16 = TYPES["u16"]
 _TF32_BITS = np.uint32(0xFFFFE000)
 _MMA = (
     r"mma\.sync\.aligned\.(m16n8k(8|16)\.row\.col\.f32\.(f16\.f16|bf16\.bf16)"

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from gemmlab.arrays import Array
-from gemmlab.emulator.geometry import WARP
 from gemmlab.emulator.instructions import loads
 from gemmlab.emulator.instructions.table import handles
 from gemmlab.emulator.ptx import PRED, S32, U32, Instruction, names
 from gemmlab.emulator.threads import Threads
+from gemmlab.hardware.gpu_limits import WARP
 
 _LANES = np.arange(WARP)
 _ALL_LANES = np.array([[2**WARP - 1]], U32)

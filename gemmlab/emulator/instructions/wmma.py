@@ -7,19 +7,14 @@ import numpy as np
 
 from gemmlab.arrays import Array, FloatType
 from gemmlab.emulator.fragments import Fragment
-from gemmlab.emulator.geometry import WARP
 from gemmlab.emulator.instructions import loads
 from gemmlab.emulator.instructions.table import handles
-from gemmlab.emulator.instructions.tensor import (
-    U16,
-    by_lane,
-    fragment_of,
-    write_words,
-)
+from gemmlab.emulator.instructions.tensor import by_lane, fragment_of, write_words
 from gemmlab.emulator.instructions.warps import require_whole_warps
-from gemmlab.emulator.ptx import S32, U32, Instruction, names
-from gemmlab.emulator.regions import WRITTEN, Access
+from gemmlab.emulator.ptx import S32, U16, U32, Instruction, names
+from gemmlab.emulator.regions import Access
 from gemmlab.emulator.threads import Threads
+from gemmlab.hardware.gpu_limits import WARP
 
 CORNER_BYTES, ROW_BYTES = 32, 16  # CUDA requires a tile to be aligned to these
 _LANES = np.arange(WARP)
@@ -62,10 +57,7 @@ def store(t: Threads, ins: Instruction) -> None:
             tiles[:, piece.line, piece.first + i].reshape(t.batch.shape)
             for i in range(piece.length)
         ]
-        for access in accesses:
-            loads.refuse_if_in_flight(t, access, "writes")
-            t.memory.store(access, values)
-            loads.set_state(access, WRITTEN)
+        loads.put(t, accesses, values)
 
 
 def _bits(ins: Instruction) -> FloatType:

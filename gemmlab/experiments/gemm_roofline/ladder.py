@@ -18,7 +18,7 @@ from gemmlab.roofline.presets import H100
 
 N = 4096
 WAVEFRONT_BYTES = 32 * 4  # all the banks of shared memory, whether or not they are used
-EMULATED_DEPTH = 64
+EMULATED_DEPTH = 32  # at least one whole step along k, for every rung
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.cpu.context import Packer
@@ -21,9 +20,10 @@ from gemmlab.cpu.workspace import buffers_of, layout_for
 from gemmlab.experiments.five_loops import defaults
 from gemmlab.experiments.three_loops.probes import Job, Operands, operands, speeds
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.jit.compiled import entry_point
 from gemmlab.measure.products import numpy_matmul
-from gemmlab.models.blocks import Blocks, whole_number
+from gemmlab.models.blocks import Blocks
 from gemmlab.models.simulator import Simulator
 from gemmlab.roofline import Placement, ceilings
 from gemmlab.roofline.traffic import Traffic, moved
@@ -42,20 +42,19 @@ def one_lane(loops: Callable[..., None], *more: Any) -> Callable[..., None]:
 def paths(states: list[dict[str, Any]]) -> list[list[Placement]]:
     """The whole path for each state's `tile`. All of them are timed in turn."""
     tiles = [whole_number("tile", state["tile"], LARGEST_TILE) for state in states]
-    whole, roofs = _whole(), ceilings(1)
-    band = partial(whole.band, "i", 0)
+    band, roofs = partial(_whole().band, "i", 0), ceilings(1)
+    quarter = band(N // 2).band("p", 0, N // 2)
     jobs = {
         ("ijp", 0): Job(ijp, band(1)),
         ("ipj", 0): Job(one_lane(ipj), band(8)),
-        ("packed", 0): Job(partial(gemm, threads=1, blocks=Blocks()), whole),
-        ("NumPy", 0): Job(numpy_matmul, whole),
+        ("packed", 0): Job(partial(gemm, threads=1, blocks=Blocks()), quarter),
+        ("NumPy", 0): Job(numpy_matmul, quarter),
     }
     for tile in tiles:
-        part = band(tile).band("p", 0, N // 4)
+        part = band(tile).band("p", 0, LARGEST_TILE)
         jobs["tiled", tile] = Job(one_lane(tiled, numba.int64), part, (tile,))
         jobs["vectorised", tile] = Job(tiled, part, (tile,))
-    with threadpool_limits(1):
-        gflops = speeds(jobs, 0)
+    gflops = speeds(jobs, 0)
 
     def placed(name: str, tile: int, traffic: Traffic) -> Placement:
         speed = gflops.get((name, tile)) or gflops[name, 0]

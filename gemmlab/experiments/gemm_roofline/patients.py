@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.experiments.roofline import Program, placed
@@ -93,7 +94,8 @@ def examine() -> dict[str, Patient]:
     ]  # fmt: skip
     programs = {}
     for slow, cured, arguments, flops, sizes in cases:
-        _check_agree(slow, cured, arguments)
+        with threadpool_limits(1):  # or BLAS's threads would spin during the race
+            _check_agree(slow, cured, arguments)
         for function, size in zip((slow, cured), sizes, strict=True):
             programs[function.__name__] = Program(
                 partial(function, *arguments), flops, size

@@ -37,6 +37,12 @@ def thread_counts(cores: int) -> list[int]:
     return sorted({1, *(-(-cores // 2**halvings) for halvings in range(5))})
 
 
+def gain_of_two_cores() -> float:
+    """What a second thread gains on bare FMAs: 2 only if it has a core to itself."""
+    one, two = race({t: _fma_work(t, 2) for t in (1, 2)}, 0.2).values()
+    return two.speed_against(one).median
+
+
 def scaling() -> Scaling | None:
     if (cores := default_threads()) == 1:
         return None
@@ -59,7 +65,7 @@ def scaling() -> Scaling | None:
         preparers = {(kind.__name__, t): kind(t) for kind in kinds for t in counts}
         a, b = random_factors(*shape, FLOAT32)
         threads = cores if numpys in kinds else 1  # only BLAS's threads spin for long
-        timings = race_prepared(preparers, a, b, 0.5, threads=threads, least_rounds=5)
+        timings = race_prepared(preparers, a, b, 0.5, threads=threads, least_rounds=7)
         return list(timings.values())
 
     large = raced((n, n, n), ours, numpys)

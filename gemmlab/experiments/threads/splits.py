@@ -6,12 +6,11 @@ from typing import Any
 
 from gemmlab.arrays import FLOAT32
 from gemmlab.cpu.splitting import Split, split_product
+from gemmlab.experiments.five_loops import defaults
 from gemmlab.experiments.threads.trace import Shape, Trace, trace
 from gemmlab.hardware.cores import default_threads
-from gemmlab.hardware.machine import this_machine
 from gemmlab.measure.products import race_prepared, random_factors
 from gemmlab.measure.timer import Spread
-from gemmlab.models.block_sizes import default_sizes
 
 MOST_THREADS = 8  # more would have too little to do in products this quick
 ONE_THREAD = Split(loop=5, threads=1)
@@ -38,15 +37,13 @@ def split_for(loop: int, shared: bool, threads: int) -> Split:
 def time_splits(states: list[dict[str, Any]]) -> list[Trial]:
     """For each state's `shape`, every split; and counts for its `loop` and `buffers`."""
     threads = min(max(default_threads(), 2), MOST_THREADS)
-    sizes = default_sizes(this_machine(), FLOAT32.itemsize)
+    sizes = defaults()
     shapes = dict.fromkeys(state["shape"] for state in states)
     speedups = {shape: _speedups(shape, threads) for shape in shapes}
     trials = []
     for state in states:
-        split, shape = (
-            split_for(state["loop"], state["buffers"], threads),
-            state["shape"],
-        )
+        shape = state["shape"]
+        split = split_for(state["loop"], state["buffers"], threads)
         trials.append(Trial(trace(split, shape, sizes, tiles=False), speedups[shape]))
     return trials
 

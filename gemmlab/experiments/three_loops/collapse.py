@@ -17,11 +17,11 @@ from gemmlab.experiments.three_loops.probes import (
 )
 from gemmlab.hardware.caches import Cache
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.measure.timer import Spread
-from gemmlab.models.blocks import whole_number
 
 N = 1024
-TIMED_ROWS = 8
+TIMED_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def sweep(sizes: Iterable[int]) -> list[Point]:
     """The order ijp at each n."""
     sides = sorted({whole_number("n", n, LARGEST_N) for n in sizes})
     jobs = {n: Job(ijp, operands(TIMED_ROWS, n, n)) for n in sides}
-    speed = speeds(jobs, 1.5)
+    speed = speeds(jobs, 0.8)
     return [
         Point(n, speed[n], misses_in_window(ijp, jobs[n].operands, 1)) for n in sides
     ]
@@ -60,7 +60,7 @@ def time_padding(states: list[dict[str, Any]]) -> list[Padded]:
                 f"padding must be a whole number from 0 to {LARGEST_N}, not {padding!r}"
             )
     jobs = {p: Job(ijp, operands(TIMED_ROWS, N, N, int(p))) for p in {0, *paddings}}
-    speed, l2, results = speeds(jobs, 0.15 * len(jobs)), this_machine().caches[1], []
+    speed, l2, results = speeds(jobs, 0.1 * len(jobs)), this_machine().caches[1], []
     for padding in paddings:
         whole = jobs[padding].operands
         misses = misses_in_window(ijp, whole, 1)

@@ -14,8 +14,8 @@ from gemmlab.experiments.three_loops.probes import (
     operands,
     speeds,
 )
+from gemmlab.integers import whole_number
 from gemmlab.measure.timer import Spread, race
-from gemmlab.models.blocks import whole_number
 from gemmlab.models.simulator import Simulator
 
 SMALL, LARGE = 96, 1000  # a column of the first fits in any L1
@@ -72,7 +72,7 @@ def measure() -> dict[str, Order]:
     for name, loops in ORDERS.items():
         jobs[name, SMALL] = Job(loops, small)
         jobs[name, LARGE] = Job(loops, large.band(name[0], 0, TIMED_TURNS))
-    speed = speeds(jobs, 1.5)
+    speed = speeds(jobs, 1)
     return {name: Order(speed[name, SMALL], speed[name, LARGE]) for name in ORDERS}
 
 

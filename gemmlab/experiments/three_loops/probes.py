@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gemmlab.arrays import Array
 from gemmlab.measure.accuracy import Reference
-from gemmlab.measure.timer import Name, Spread, race
+from gemmlab.measure.timer import Name, Spread, Work, race
 from gemmlab.models.simulator import Counts, Simulator, lay_out
 
 LARGEST_N = 4096  # beyond this, one turn of an outer loop takes seconds to simulate
@@ -68,13 +69,10 @@ def speeds(jobs: Mapping[Name, Job], seconds: float) -> dict[Name, Spread]:
     work = {
         name: partial(job.loops, *job.operands, *job.more) for name, job in jobs.items()
     }
-    for name, job in jobs.items():
-        a, b, c = job.operands
-        c.fill(0)
-        work[name]()
-        rows, columns = (np.linspace(0, side - 1, 23).astype(int) for side in c.shape)
-        Reference(a[rows], b[:, columns]).check(c[rows][:, columns], who=str(name))
-    timings = race(work, seconds, warm=True)
+    with threadpool_limits(1):  # or BLAS's threads would spin during the race
+        for name, job in jobs.items():
+            _check(work[name], job.operands, who=str(name))
+        timings = race(work, seconds, warm=True)
     return {
         name: timings[name].rate(2 * job.operands.multiply_adds)
         for name, job in jobs.items()
@@ -115,3 +113,11 @@ def time_dots(dots: Mapping[str, Any], length: int = 2048) -> dict[str, Loop]:
         name: Loop(timings[name].rate(2 * length), vector_lanes(dot, x, y))
         for name, dot in dots.items()
     }
+
+
+def _check(work: Work, used: Operands, who: str) -> None:
+    a, b, c = used
+    c.fill(0)
+    work()
+    rows, columns = (np.linspace(0, side - 1, 23).astype(int) for side in c.shape)
+    Reference(a[rows], b[:, columns]).check(c[rows][:, columns], who)

@@ -17,8 +17,8 @@ from gemmlab.experiments.three_loops.probes import (
     speeds,
 )
 from gemmlab.hardware.machine import this_machine
+from gemmlab.integers import whole_number
 from gemmlab.measure.timer import Spread
-from gemmlab.models.blocks import whole_number
 from gemmlab.models.simulator import Simulator
 
 N = 1000

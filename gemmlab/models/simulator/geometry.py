@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.hardware.caches import Cache
-from gemmlab.models.blocks import whole_number
+from gemmlab.integers import whole_number
 
 MOST_LINES = 1 << 25  # in one level: 2 GiB of 64-byte lines, and 256 MiB of tags
 

@@ -4,5 +4,8 @@ MISTAKES = [
         "i = threadIdx.x, j = threadIdx.y",
         "naive rung",
     ),
-    ("] = sum", "] += sum", "Some are NaN"),
+    ("] = sum", "] += sum", "NaN, which is how the output starts"),
+    ("A[row * k + p]", "A[row, p]", "On line 6: x[i, j] means x[j]"),
+    ("float sum", "int sum", "sum in a float"),
+    ("float sum = 0.0f", "float sum", "start at zero"),
 ]

@@ -1,4 +1,6 @@
 MISTAKES = [
     ("__syncthreads();  // before", "// before", "put a __syncthreads()"),
     ("C[row * n + col] = sum", "C[row * n + col] += sum", "NaN"),
+    ("__shared__ ", "", "declared __shared__"),
+    ("__syncthreads();", "__syncthreads;", "without its ()"),
 ]

@@ -8,14 +8,9 @@ import numpy as np
 
 from gemmlab.exercises.exercise import Attempt, Exercise, Mistake, Score
 from gemmlab.hardware.caches import KIB, Cache
+from gemmlab.integers import round_down
 from gemmlab.measure.guard import doing
-from gemmlab.models.analytical import (
-    kc_for,
-    round_down,
-    rows_kept,
-    ways_for_a,
-    ways_kept,
-)
+from gemmlab.models.analytical import kc_for, rows_kept, ways_for_a, ways_kept
 
 # KiB and ways. Sandy Bridge comes first, as the chapter works it out.
 _L1S = [(32, 8), (48, 12), (64, 4), (16, 4), (128, 8)]
@@ -53,7 +48,7 @@ def judge(my_sizes: Attempt) -> list[Score]:
             "pair of caches, and a column a tile and type."
         )
         raise Mistake(f"{problem} {count}", hint, wrong)
-    return [Score("cases right", len(cases))]
+    return [Score("Cases right", len(cases))]
 
 
 def _fault(my_sizes: Attempt, case: Case) -> tuple[str, str] | None:

@@ -1,23 +1,21 @@
 """A ring of three stages, filled by asynchronous copies."""
 
 import re
-from itertools import takewhile
 
 from gemmlab.cuda import to_ptx
 from gemmlab.exercises.exercise import Exercise, Score
-from gemmlab.exercises.rung_judging import COUNTED, multiply
+from gemmlab.exercises.rung_judging import COUNTED, early_loads, multiply
 
 TILE = 16
 
 
 def judge(source: str) -> list[Score]:
-    profile = multiply(source, TILE, (TILE, TILE), [(16, 32, 16), (16, 16, 112)])
+    profile = multiply(source, TILE, (TILE, TILE), [(32, 48, 16), (16, 16, 112)])
     m, n, k = COUNTED
     barriers = profile.total["barriers"] / (m * n // TILE**2)
-    loads = [request for request in profile.requests() if request.verb == "load"]
-    early = len(list(takewhile(lambda request: request.space == "global", loads)))
+    early = early_loads(profile, TILE)
     overlaps = re.search(r"cp\.async\.wait_group +[1-9]", to_ptx(source))
-    ahead = "Fetch two steps first. In the loop: wait, barrier, and fetch one more."
+    ahead = "Fetch two steps first. In the loop: wait, barrier, fetch, then multiply."
     wait = "__pipeline_wait_prior(1) leaves the newest group on its way."
     once = "With a ring, the barrier after the wait also frees the stage before."
     return [

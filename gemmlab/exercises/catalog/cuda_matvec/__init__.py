@@ -20,7 +20,9 @@ def judge(source: str) -> list[Score]:
         totals.append(
             cuda_judging.launch(source, "matvec", m, THREADS, args, case).total
         )
-        cuda_judging.expect_right(Reference(a, x).wrong_elements(y).T, y.T, case)
+        cuda_judging.expect_right(
+            Reference(a, x).wrong_elements(y).T, y.T, case, source
+        )
 
     m, k = SHAPES[0]
     hint = (

@@ -5,9 +5,12 @@ from gemmlab.exercises.rung_judging import multiply, per_fma
 
 
 def judge(source: str) -> list[Score]:
-    profile = multiply(source, 32, (64,), [(32, 96, 8)])
-    load = "Each tile is 64 lots of four floats: one float4 for each thread."
-    store = "A row of a patch is one float4."
+    profile = multiply(source, 32, (64,), [(64, 96, 8), (32, 32, 24)])
+    load = (
+        "Each tile is 64 lots of four floats: one float4 for each thread. As is "
+        "transposed, so store the .x, .y, .z and .w of A's one at a time."
+    )
+    store = "A row of a patch is one float4: four(sum[i][0])."
     lanes = (
         "Choose row and col so that lanes t and t ^ 1 have the same rows, and lanes t "
         "and t ^ 2 the same columns."

@@ -18,7 +18,7 @@ def judge(source: str) -> list[Score]:
         c, grid = unwritten(m, n), (n // TILE, m // TILE)
         args = given(a), given(b), c, m, n, k
         total = cuda_judging.launch(source, "gemm", grid, 32, args, case).total
-        cuda_judging.expect_right(Reference(a, b).wrong_elements(c), c, case)
+        cuda_judging.expect_right(Reference(a, b).wrong_elements(c), c, case, source)
     elsewhere = max(0, m * n * k - total["tensor_fmas"])
     steps = m * n * k // (TILE * TILE * FRAGMENT)
     tensor = "Let wmma::mma_sync do all the arithmetic."

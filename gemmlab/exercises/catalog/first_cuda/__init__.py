@@ -21,7 +21,7 @@ def judge(source: str) -> list[Score]:
         profile = cuda_judging.launch(
             source, "bias_relu", grid, (TILE, TILE), args, case
         )
-        cuda_judging.expect_right(out != np.maximum(x + bias, 0), out, case)
+        cuda_judging.expect_right(out != np.maximum(x + bias, 0), out, case, source)
         totals.append(profile.total)
 
     m, n = SHAPES[0]

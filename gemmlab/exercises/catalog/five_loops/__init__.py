@@ -7,7 +7,7 @@ from numba.core.errors import NumbaError
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.exercises import judging
 from gemmlab.exercises.catalog.five_loops.tools import WatchfulTools
-from gemmlab.exercises.exercise import Attempt, Exercise, Score
+from gemmlab.exercises.exercise import Attempt, Exercise, Mistake, Score
 from gemmlab.exercises.plugging import Parts, add_product
 from gemmlab.measure.products import random_factors
 from gemmlab.models.blocks import Sizes
@@ -30,6 +30,11 @@ def judge(my_loops: Attempt) -> list[Score]:
     m, n, k = 32, 32, 16
     a, b = random_factors(m, n, k, FLOAT32)
     counts = run(a, b, a @ b, even)
+    if counts.b_changes < (n // even.nr) * (k // even.kc):
+        raise Mistake(
+            "The result is right, but the kernel did not compute it.",
+            "Leave every multiplication to `kernel`, one tile at a time.",
+        )
     scores = [
         Score(
             "Numbers packed",

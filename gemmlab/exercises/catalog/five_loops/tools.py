@@ -40,4 +40,7 @@ class WatchfulTools:
 def _within(what: str, shape: tuple[int, ...], names: str, *limits: int) -> None:
     if len(shape) != 2 or shape[0] > limits[0] or shape[1] > limits[1]:
         problem = f"{what} has shape {shape}, beyond {names} = {limits}."
-        raise Mistake(problem, "It would not fit where it must stay. Check the slice.")
+        raise Mistake(
+            problem,
+            "It would not fit where it must stay. Check the slice, and use no .T.",
+        )

@@ -58,7 +58,10 @@ def _given(library: object) -> dict[str, Attempt]:
     for part, answer in library.items():
         if isinstance(answer, str | os.PathLike):
             if not os.path.isfile(answer):
-                raise Mistake(f"There is no file {answer} for the {part}.")
+                raise Mistake(
+                    f"There is no file {answer} for the {part}.",
+                    f'Name it from {os.getcwd()}, as in "my-exercises/{ANSWERS[part]}.py".',
+                )
             function = exercise.find(ANSWERS[part]).function
             given[part] = function_in(os.fspath(answer), function)
         elif callable(answer):

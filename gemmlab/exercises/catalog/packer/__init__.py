@@ -42,7 +42,10 @@ def _misses(packer: Attempt) -> Score:
         simulator.run(lambda _, b, c: compiled(b, nr, c), panel, panel, buffer)
     except TypeError as error:
         problem = "The layout is right, but the simulator cannot follow this code."
-        hint = "Use only loops that Numba can compile, and copy one element at a time."
+        hint = (
+            "Use only loops that Numba can compile, and copy one element at a time. "
+            "Index the flat buffer itself, with no reshape."
+        )
         raise Mistake(problem, hint) from error
     _compare(buffer, _slivers(panel, nr), case)
 

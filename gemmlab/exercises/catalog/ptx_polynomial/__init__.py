@@ -28,7 +28,7 @@ def judge(polynomial: Attempt) -> list[Score]:
         totals.append(run.total)
         error = abs(y - np.polyval(coefficients, x.astype(float)))
         bound = 2 * (degree + 1) * U * np.polyval(np.abs(coefficients), abs(x))
-        cuda_judging.expect_right(~(error <= bound), y, case)
+        cuda_judging.expect_right(~(error <= bound), y, case, ptx)
 
     degree, n = CASES[0]
     hint = (

@@ -8,7 +8,7 @@ from gemmlab.exercises.cuda_judging import given, unwritten
 from gemmlab.exercises.exercise import Exercise, Mistake, Score
 
 ROWS = 40
-LENGTHS = [128, 45, 1]  # the first is counted
+LENGTHS = [128, 45, 1, 300]  # the first is counted
 
 
 def judge(source: str) -> list[Score]:
@@ -16,7 +16,8 @@ def judge(source: str) -> list[Score]:
     for n in LENGTHS:
         case = f"for rows of {n}"
         x = np.random.default_rng(n).standard_normal((ROWS, n), FLOAT32)
-        x[np.arange(ROWS), np.arange(ROWS) % n] += 10  # every lane wins a row
+        # Every lane wins a row, and so does every part of the row, up to its very end.
+        x[np.arange(ROWS), (-1 - 7 * np.arange(ROWS)) % n] += 10
         x[-4:] -= 100
         y = unwritten(1, ROWS)
         args = given(x), y, n
@@ -25,7 +26,7 @@ def judge(source: str) -> list[Score]:
         )
         if (y[0, -4:] == 0).all():
             raise Mistake(f"A negative row gave 0 {case}.", "Start the max at -inf.")
-        cuda_judging.expect_right(y != x.max(axis=1), y, case)
+        cuda_judging.expect_right(y != x.max(axis=1), y, case, source)
 
     counts, n = totals[0], LENGTHS[0]
     loads, shared = counts["global_load_requests"], counts["shared_load_requests"]

@@ -18,7 +18,7 @@ def judge(source: str) -> list[Score]:
         (x, b), y = random_factors(1, n, k, FLOAT32), unwritten(1, n)
         args, blocks = (given(x), given(b), y, n, k), -(-n // THREADS)
         profile = cuda_judging.launch(source, "vecmat", blocks, THREADS, args, case)
-        cuda_judging.expect_right(Reference(x, b).wrong_elements(y), y, case)
+        cuda_judging.expect_right(Reference(x, b).wrong_elements(y), y, case, source)
         totals.append(profile.total)
 
     n, k = SHAPES[0]

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from gemmlab.arrays import Array
-from gemmlab.cpu.workspace import round_up
 from gemmlab.exercises.exercise import Attempt, Exercise, Mistake, Score
 from gemmlab.exercises.judging import expect_none_wrong
+from gemmlab.integers import round_up
 from gemmlab.measure.guard import doing
 
 LINE, PACKING_COST, SLACK = 16, 32, 1.02

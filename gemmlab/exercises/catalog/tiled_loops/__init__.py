@@ -1,10 +1,10 @@
 """Tiled loops, judged by the misses that they cause in a small simulated cache."""
 
-from gemmlab.exercises import judging
-from gemmlab.exercises.exercise import Attempt, Exercise, Mistake, Score
+from gemmlab.exercises import judging, traffic_judging
+from gemmlab.exercises.exercise import Attempt, Exercise, Score
 from gemmlab.hardware.caches import KIB, Cache
 from gemmlab.measure.guard import doing
-from gemmlab.models.simulator import Simulator, lay_out
+from gemmlab.models.simulator import lay_out
 
 CACHE = Cache("L1", 16 * KIB, ways=8)
 GOAL = 7  # misses for every thousand multiply-adds; ipj has over 60
@@ -33,18 +33,8 @@ def judge(my_tiles: Attempt) -> list[Score]:
 
 def _misses(loops: Attempt, m: int, n: int, k: int, hint: str = "") -> Score:
     doing(case := f"for m={m}, n={n}, k={k}")
-    simulator = Simulator([CACHE])
-    try:
-        # From the source, so that it is compiled with no way to allocate an unseen copy.
-        simulator.run(
-            getattr(loops, "py_func", loops), *lay_out((m, k), (k, n), (m, n))
-        )
-    except TypeError as error:
-        raise Mistake(
-            "The result is right, but the simulator cannot follow its accesses.",
-            "Read and write one element at a time, and create no arrays. Slices are fine.",
-        ) from error
-    misses = simulator.counts().misses[CACHE.name]
+    matrices = lay_out((m, k), (k, n), (m, n))
+    misses = traffic_judging.misses(loops, matrices, "ABC", CACHE)
     return Score(
         f"Simulated misses {case}",
         1000 * sum(misses.values()) / (m * n * k),
