@@ -21,6 +21,7 @@ from gemmlab.measure.guard import Outcome, doing, run_guarded
 
 MOST_ERROR_CHARACTERS = 1200
 UNDEFINED = "Check the spelling, and that the file or the notebook imports that name."
+RESAVE = "Save it as UTF-8."
 TRAVELLED = "your code"  # the file name that a function has in the checker's process
 
 
@@ -40,7 +41,7 @@ def check(
     if isinstance(attempt, str) and not attempt.strip():
         return Verdict(name, "The answer is empty.", "Begin with the starter.")
     if _is_utf_16(attempt):
-        return Verdict(name, "The file is in UTF-16.", "Save it as UTF-8.")
+        return Verdict(name, "The file is in UTF-16.", RESAVE)
     load: Callable[[], object]
     if exercise.is_cuda(name):
         file, load = TRAVELLED, partial(str, _cuda_source(attempt))
@@ -101,6 +102,8 @@ def _judge(name: str, load: Callable[[], object], file: str) -> Verdict:
 
 
 def function_in(file: str, function: str) -> Attempt:
+    if _is_utf_16(file):
+        raise Mistake(f"{Path(file).name} is in UTF-16.", RESAVE)
     doing("while its file was being imported")
     attempt: Attempt | None = runpy.run_path(file, run_name="attempt").get(function)
     if not callable(attempt):

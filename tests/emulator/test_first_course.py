@@ -749,8 +749,9 @@ def test_two_stage_pipeline_of_asynchronous_copies():
         }
         out[t] = sum;
     }"""
-    run(source, 1, 64, (x, out, 5))
+    total = run(source, 1, 64, (x, out, 5)).total
     assert_array_equal(out, x[:, ::-1, ::3].sum((0, 2)))
+    assert (total["copy_waits"], total["copy_drains"]) == (2 * 5, 2)  # of two warps
 
 
 @pytest.mark.parametrize("n", [40, 42])

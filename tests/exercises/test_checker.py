@@ -148,6 +148,13 @@ def test_an_empty_answer_or_one_in_utf_16_is_named(name, tmp_path):
     assert check(name, tmp_path / "answer").hint == "Save it as UTF-8."
 
 
+def test_a_part_of_a_library_in_utf_16_is_named(tmp_path):
+    text = exercise.solution_file("packer").read_text(encoding="utf-8")
+    (file := tmp_path / "packer.py").write_text(text, encoding="utf-16")
+    verdict = check("own-gemm", lambda: {"packer": file, "kernel": None, "loops": None})
+    assert verdict.problem == "packer.py is in UTF-16."
+
+
 def test_a_verdict_prints_in_a_locale_without_its_signs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))

@@ -11,6 +11,7 @@ from gemmlab.emulator.instructions.table import handles
 from gemmlab.emulator.ptx import PRED, S32, U32, Instruction
 from gemmlab.emulator.regions import IN_FLIGHT, WRITTEN
 from gemmlab.emulator.threads import Copy, Threads
+from gemmlab.hardware.gpu_limits import WARP
 
 
 @handles(r"cp\.async\.c[ag]\.shared\.global(\.L2::\d+B)?")
@@ -37,15 +38,21 @@ def wait(t: Threads, ins: Instruction) -> None:
         commit(t, ins)
     spared = t.peek(ins.operands[0], S32) if ins.operands else 0
     pending = []
+    landed, flying = np.zeros((2, *t.batch.shape), bool)
     for copy in t.copies:
         issued, due = copy.target.active, t.active & (copy.group < t.committed - spared)
         if (issued & due).any():
             landing = copy.target.only(issued & due)
             t.memory.store(landing, copy.words)
             loads.set_state(landing, WRITTEN)
+            landed |= issued & due
         if (issued & ~due).any():
             pending.append(replace(copy, target=copy.target.only(issued & ~due)))
+            flying |= issued & ~due
     t.copies = pending
+    waits, overlaps = (mask.reshape(-1, WARP).any(axis=1) for mask in (landed, flying))
+    t.tally(ins, "copy_waits", int(waits.sum()))
+    t.tally(ins, "copy_drains", int((waits & ~overlaps).sum()))
 
 
 def _source_words(t: Threads, ins: Instruction, width: int) -> list[Array]:

@@ -1,4 +1,6 @@
 MISTAKES = [
+    ("alpha * total", "alpha * (a @ b)[i, j]", "three loops yourself"),
+    ("alpha * total", "alpha * (lambda: a.dot(b))()[i, j]", "three loops yourself"),
     ("beta * c[i, j] if beta != 0 else 0.0", "beta * c[i, j]", "do not read c"),
     ("b[p, j]\n", "b[p, j] * float('nan')\n", "Some are NaN"),
     ("alpha * total + old", "total + old", "alpha scales"),

@@ -1,12 +1,10 @@
 """A ring of three stages, filled by asynchronous copies."""
 
-import re
-
-from gemmlab.cuda import to_ptx
 from gemmlab.exercises.exercise import Exercise, Score
 from gemmlab.exercises.rung_judging import COUNTED, early_loads, multiply
 
 TILE = 16
+MOST_DRAINS = 50  # per cent; the last of the four steps has nothing to leave
 
 
 def judge(source: str) -> list[Score]:
@@ -14,7 +12,8 @@ def judge(source: str) -> list[Score]:
     m, n, k = COUNTED
     barriers = profile.total["barriers"] / (m * n // TILE**2)
     early = early_loads(profile, TILE)
-    overlaps = re.search(r"cp\.async\.wait_group +[1-9]", to_ptx(source))
+    waits = profile.total["copy_waits"]
+    drains = 100 * profile.total["copy_drains"] / waits if waits else 100
     ahead = "Fetch two steps first. In the loop: wait, barrier, fetch, then multiply."
     wait = "__pipeline_wait_prior(1) leaves the newest group on its way."
     once = "With a ring, the barrier after the wait also frees the stage before."
@@ -26,7 +25,7 @@ def judge(source: str) -> list[Score]:
             0,
             ahead,
         ),
-        Score("Waits that leave nothing in flight", int(not overlaps), "", 0, wait),
+        Score("Waits that leave nothing in flight", drains, "%", MOST_DRAINS, wait),
         Score(f"Barriers in {k // TILE} steps", barriers, "", k // TILE + 1, once),
     ]
 

@@ -1,15 +1,27 @@
 """Three loops, with the scaling that every BLAS offers."""
 
+import dis
+from types import CodeType
+
 import numpy as np
 
 from gemmlab.arrays import FLOAT32, Array
 from gemmlab.exercises import judging
-from gemmlab.exercises.exercise import Attempt, Exercise, Score
+from gemmlab.exercises.exercise import Attempt, Exercise, Mistake, Score
 from gemmlab.measure.accuracy import Reference
 from gemmlab.measure.products import random_factors
 
+LIBRARY_PRODUCTS = {"dot", "einsum", "gemm", "inner", "matmul", "tensordot", "vdot"}
+
 
 def judge(my_gemm: Attempt) -> list[Score]:
+    code = getattr(getattr(my_gemm, "py_func", my_gemm), "__code__", None)
+    if code and (product := _library_product(code)):
+        raise Mistake(
+            f"It leaves the product to a library, with {product}.",
+            "Write the three loops yourself, and multiply one pair of numbers at a time.",
+        )
+
     def multiply(a: Array, b: Array, c: Array) -> None:
         my_gemm(a, b, c, 1.0, 0.0)
 
@@ -30,6 +42,17 @@ def judge(my_gemm: Attempt) -> list[Score]:
     case = "for alpha=2, beta=-0.5"
     judging.expect_none_wrong(scaled.wrong_elements(c), c, case, hint=hint)
     return [judging.product_share_of_peak(multiply, 64)]
+
+
+def _library_product(code: CodeType) -> str:
+    for step in dis.get_instructions(code):
+        if step.opname == "BINARY_OP" and "@" in step.argrepr:
+            return "@"
+        is_attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        if is_attribute and step.argval in LIBRARY_PRODUCTS:
+            return str(step.argval)
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return next(filter(None, map(_library_product, inner)), "")
 
 
 EXERCISE = Exercise("Welcome", "three loops, with alpha and beta", "my_gemm", judge)

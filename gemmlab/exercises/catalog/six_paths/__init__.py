@@ -16,7 +16,7 @@ class Leaves:
     """The inner kernels in NumPy. They refuse a wrong shape, and count their use."""
 
     def __init__(self, path: Path) -> None:
-        self.calls, self.panels = 0, 0
+        self.calls, self.panels, self.multiply_adds = 0, 0, 0
         self._path, self._last_panel = path, 0
         self.gebp, self.gepb, self.gepdot = (partial(self._leaf, x) for x in "nmk")
 
@@ -32,6 +32,7 @@ class Leaves:
                 raise Mistake(problem, hint)
         panel = {"A": a, "B": b, "C": c}[self._path.kept].ctypes.data
         self.calls += 1
+        self.multiply_adds += c.size * len(b)
         self.panels += panel != self._last_panel
         self._last_panel = panel
         c += a @ b
@@ -51,6 +52,11 @@ def judge(my_family: Attempt) -> list[Score]:
             raise Mistake(problem, mistake.hint, mistake.wrong) from None
         a, b = random_factors(*COUNTED_SHAPE, FLOAT32)
         counts.append(run(path, a, b, a @ b))
+        if counts[-1].multiply_adds < len(a) * b.size:
+            raise Mistake(
+                "The result is right, but the leaves did not compute all of it.",
+                "Leave every multiplication to `leaves`, and none to @.",
+            )
 
     pieces = {x: n // SIZE for x, n in zip("mnk", COUNTED_SHAPE, strict=True)}
     return [
