@@ -20,7 +20,7 @@ from gemmlab.cpu.paths.direct_kernel import direct_kernel, tile_for
 from gemmlab.cpu.paths.rule import Path, Problem, choose_path, plan_path, problem_of
 from gemmlab.cpu.peak import peak_work
 from gemmlab.cpu.plan import Plan
-from gemmlab.experiments.five_loops import defaults, lanes
+from gemmlab.experiments.default_blocks import defaults, lanes
 from gemmlab.experiments.warm_up import compile_loops
 from gemmlab.hardware.machine import this_machine
 from gemmlab.jit.vector import VectorCode

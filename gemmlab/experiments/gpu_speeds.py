@@ -1,12 +1,16 @@
 """A GPU's speeds: measured here if there is one, and otherwise from a recording."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from gemmlab.bench import gpu_subjects, recorder
 from gemmlab.bench.gpu_subjects import Subject
 from gemmlab.bench.recording import Recording, Result, Size, shipped
 from gemmlab.cuda import device
+from gemmlab.gpu import choice
 from gemmlab.gpu.kernel import Kernel
 
 _measured: dict[tuple[object, ...], Result] = {}
@@ -43,3 +47,22 @@ def card(live: bool = True, recorded: str = "h100") -> Card:
     if live and device.available():
         return Card(recorder.recording_of([]), live=True)
     return Card(shipped(recorded), live=False)
+
+
+class Speeds(NamedTuple):
+    """Kernels at one size on one card. A result is None if it was not measured."""
+
+    card: Card
+    side: int
+    results: dict[str, Result | None]
+
+
+def speeds(kernels: Mapping[str, Kernel], side: int, live: bool = True) -> Speeds:
+    where = card(live)
+    results = {name: where.product(kernel, side) for name, kernel in kernels.items()}
+    return Speeds(where, side, results)
+
+
+def chosen(side: int, dtype: str) -> Kernel:
+    """What `gemm` runs on the card whose speeds we show."""
+    return choice.choose(side, side, side, np.dtype(dtype), card().recording.device)

@@ -12,8 +12,7 @@ from gemmlab.bench import gpu_subjects
 from gemmlab.bench.recording import Result
 from gemmlab.cuda import machine_code
 from gemmlab.cuda.device import EMULATED
-from gemmlab.experiments import tensor_cores
-from gemmlab.experiments.gpu_speeds import card
+from gemmlab.experiments.gpu_speeds import card, chosen
 from gemmlab.gpu.hopper import Persistent
 from gemmlab.roofline.gpu import recorded
 
@@ -71,7 +70,7 @@ def automatic() -> dict[int, tuple[str, Result | None]]:
     """At each size, the kernel that `gemm` chooses for FP16, and its speed."""
     found = {}
     for side in gpu_subjects.LADDER_SIDES:
-        kernel = tensor_cores.chosen(side, "float16")
+        kernel = chosen(side, "float16")
         found[side] = str(kernel), card().product(kernel, side)
     return found
 

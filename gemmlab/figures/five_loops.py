@@ -5,7 +5,7 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
-from gemmlab.experiments.five_loops import Trial
+from gemmlab.experiments.five_loops.timing import Trial
 from gemmlab.figures.charts import WHISKERS, bars, curve, meter
 from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE, in_bytes
 from gemmlab.models.residency import Piece

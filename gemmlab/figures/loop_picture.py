@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, side_by_side
 from gemmlab.book.views import View
-from gemmlab.experiments.five_loops import Step, Trace
+from gemmlab.experiments.five_loops.calls import Step, Trace
 from gemmlab.figures.drawing import Drawing, Grid
 from gemmlab.figures.style import OPERAND
 

@@ -7,7 +7,8 @@ from markupsafe import Markup
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
 from gemmlab.cpu.stencil import FLOPS_A_POINT
-from gemmlab.experiments.stencil import Piece, Run, Trial
+from gemmlab.experiments.stencil.pieces import Piece
+from gemmlab.experiments.stencil.timing import Run, Trial
 from gemmlab.figures.drawing import Drawing, Grid
 from gemmlab.figures.roofline import NOISE
 from gemmlab.figures.style import CYAN, OURS, in_bytes, in_figures

@@ -8,8 +8,9 @@ from markupsafe import Markup
 from gemmlab.book.markup import caption, joined, table
 from gemmlab.book.views import View
 from gemmlab.emulator.fragments import fragment
-from gemmlab.experiments.gpu_speeds import Card
-from gemmlab.experiments.tensor_cores import Counts, Price, Speeds
+from gemmlab.experiments.gpu_speeds import Card, Speeds
+from gemmlab.experiments.tensor_cores.counting import Counts
+from gemmlab.experiments.tensor_cores.prices import Price
 from gemmlab.figures.drawing import Drawing, Grid, element
 from gemmlab.figures.gpu_ladder import facts
 from gemmlab.figures.gpu_speeds import NOT_MEASURED, against_cublas, in_tflops, origin

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from gemmlab.experiments.five_loops import Step, trace
+from gemmlab.experiments.five_loops.calls import Step, trace
 from gemmlab.hardware.caches import KIB, Cache
 from gemmlab.hardware.isa import AVX2
 from gemmlab.hardware.machine import Machine

@@ -8,6 +8,7 @@ from gemmlab import gpu
 from gemmlab.cpu.loop_orders import ipj
 from gemmlab.experiments import roofline, stencil
 from gemmlab.experiments.gemm_roofline import ladder, path
+from gemmlab.experiments.stencil import schemes, traffic
 from gemmlab.experiments.three_loops.probes import vector_lanes
 from gemmlab.hardware.machine import this_machine
 from gemmlab.models.presets import PRESETS
@@ -40,17 +41,18 @@ def test_the_six_programs_have_the_chapters_intensities():
 
 
 def test_the_stencils_simulated_bytes_agree_with_the_paper(monkeypatch):
-    monkeypatch.setattr(stencil, "this_machine", lambda: ZEN3)
-    monkeypatch.setattr(stencil, "default_threads", lambda: 2)
-    monkeypatch.setattr(stencil, "beyond_caches", lambda _: 256 << 20)
+    monkeypatch.setattr(traffic, "this_machine", lambda: ZEN3)
+    for module in (schemes, traffic):
+        monkeypatch.setattr(module, "default_threads", lambda: 2)
+    monkeypatch.setattr(schemes, "beyond_caches", lambda _: 256 << 20)
     cases = [(("tall",), 24), (("wide",), 40), (("wide", 8), 26), (("tall", 32, 4), 10)]
-    for scheme, expected in [(stencil.Scheme(*s), size) for s, size in cases]:
-        assert stencil.on_paper(scheme) == expected
-        found = stencil.simulated.__wrapped__(scheme).bytes
+    for scheme, expected in [(schemes.Scheme(*s), size) for s, size in cases]:
+        assert traffic.on_paper(scheme) == expected
+        found = traffic.simulated.__wrapped__(scheme).bytes
         assert (found["L1"], found["memory"]) == pytest.approx((64, expected), rel=0.02)
         if scheme.grid == "tall":  # three rows fit in L1, however many steps are fused
             assert found["L2"] == pytest.approx(40, rel=0.05)
-    stencil._memory.cache_clear()
+    schemes._memory.cache_clear()
 
 
 def test_hills_and_valleys_cover_each_row_once_at_each_step():

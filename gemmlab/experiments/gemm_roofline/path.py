@@ -17,7 +17,7 @@ from gemmlab.cpu.packing import pack
 from gemmlab.cpu.tiled_loops import tiled
 from gemmlab.cpu.tracing import in_python
 from gemmlab.cpu.workspace import buffers_of, layout_for
-from gemmlab.experiments.five_loops import defaults
+from gemmlab.experiments.default_blocks import defaults
 from gemmlab.experiments.three_loops.probes import Job, Operands, operands, speeds
 from gemmlab.hardware.machine import this_machine
 from gemmlab.integers import whole_number

@@ -6,7 +6,7 @@ from typing import Any
 
 from gemmlab.arrays import FLOAT32
 from gemmlab.cpu.splitting import Split, split_product
-from gemmlab.experiments.five_loops import defaults
+from gemmlab.experiments.default_blocks import defaults
 from gemmlab.experiments.threads.trace import Shape, Trace, trace
 from gemmlab.hardware.cores import default_threads
 from gemmlab.measure.products import race_prepared, random_factors
