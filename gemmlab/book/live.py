@@ -9,6 +9,7 @@ import ipywidgets as widgets
 from gemmlab.book.controls import Choice, Control, Player, Tree
 from gemmlab.book.output import live_bundles
 from gemmlab.book.views import Part
+from gemmlab.colours import GREY
 
 
 def live_explorer(
@@ -76,7 +77,7 @@ def _as_tree(slider: Any, tree: Tree) -> widgets.VBox:
         )
         button.on_click(lambda _, index=index: setattr(slider, "index", index))
         buttons.append(button)
-        below[node] = widgets.VBox(layout={"border_left": "2px solid #808080"})
+        below[node] = widgets.VBox(layout={"border_left": f"2px solid {GREY}"})
         branch = widgets.HBox(
             [button, below[node]], layout={"align_items": "center", "margin": "2px 0"}
         )

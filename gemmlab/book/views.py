@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import plotly.graph_objects as go
 from markupsafe import Markup
 
+from gemmlab.colours import GREY
+
 # A plain string is a paragraph of text, whatever it holds. Only Markup is HTML.
 View: TypeAlias = go.Figure | Markup | str | Sequence["View"]
 Part = dict[str, Any]  # {"html": text} or {"plot": a plotly specification}
@@ -24,7 +26,7 @@ _TEMPLATE = {
     "layout": {
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "font": {"color": "#808080", "size": 13, "family": "system-ui, sans-serif"},
+        "font": {"color": GREY, "size": 13, "family": "system-ui, sans-serif"},
         "margin": {"l": 10, "r": 15, "t": 15, "b": 10},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "xaxis": _AXIS,

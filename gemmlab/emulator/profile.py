@@ -7,13 +7,14 @@ from html import escape
 
 import numpy as np
 
+from gemmlab.colours import OURS
 from gemmlab.emulator.counters import Request
 from gemmlab.emulator.geometry import Geometry
 from gemmlab.hardware.gpu_limits import WARP
 
 _NOTE_STYLE = (
     "display:block; margin:0.1em 0 0.3em 2.4em; padding:0 0.5em; white-space:normal; "
-    "font-family:system-ui,sans-serif; border-left:3px solid #8b5cf6; background:#8b5cf626"
+    f"font-family:system-ui,sans-serif; border-left:3px solid {OURS}; background:{OURS}26"
 )
 
 

@@ -6,10 +6,11 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER, TROUBLE
 from gemmlab.experiments.your_machine import Column
 from gemmlab.figures.charts import WHISKERS, bars
 from gemmlab.figures.drawing import Drawing
-from gemmlab.figures.style import OURS, PEER, TROUBLE, in_bytes
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.hardware.caches import Cache
 from gemmlab.hardware.pages import WORD_BYTES
 from gemmlab.models.address_bits import Place

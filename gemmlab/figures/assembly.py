@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from gemmlab.book.markup import caption, listing, measured, side_by_side, table
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER, TROUBLE
 from gemmlab.cpu import written
 from gemmlab.experiments.assembly import (
     FAR_BYTES,
@@ -17,8 +18,8 @@ from gemmlab.figures.assembly_listing import COLOURS, loop_counts, loop_listing
 from gemmlab.figures.charts import WHISKERS, bars
 from gemmlab.figures.drawing import element
 from gemmlab.figures.micro_kernels import IN_FIVE_LOOPS, IN_L1
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.figures.register_picture import register_file
-from gemmlab.figures.style import OURS, PEER, TROUBLE, in_bytes
 from gemmlab.hardware.isa import AVX2
 from gemmlab.measure.timer import Spread
 from gemmlab.models import ports

@@ -5,8 +5,8 @@ import re
 from markupsafe import Markup
 
 from gemmlab.book.markup import joined
+from gemmlab.colours import OPERAND, TROUBLE
 from gemmlab.figures.drawing import element
-from gemmlab.figures.style import OPERAND, TROUBLE
 from gemmlab.jit.listing import Instruction, Loop
 
 COLOURS = (

@@ -9,19 +9,11 @@ from gemmlab.bench.throughput import OURS as OUR_NAME
 from gemmlab.bench.throughput import Comparison
 from gemmlab.book.markup import caption, measured, side_by_side, table
 from gemmlab.book.views import View
+from gemmlab.colours import BROWN, CYAN, GREY, OPERAND, OURS, PEER, PINK, TROUBLE
 from gemmlab.experiments.awkward_shapes import Diagnosis, Sweep, Tiling
 from gemmlab.figures.charts import WHISKERS, bars, curve, meter
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import (
-    BROWN,
-    CYAN,
-    OPERAND,
-    OURS,
-    PEER,
-    PINK,
-    TROUBLE,
-    in_figures,
-)
+from gemmlab.figures.quantities import in_figures
 from gemmlab.measure.timer import Spread
 
 COLOURS = {
@@ -99,7 +91,7 @@ def sweep(result: Sweep) -> View:
         ring = {
             "symbol": "circle-open",
             "size": 16,
-            "color": "#808080",
+            "color": GREY,
             "line_width": 2,
         }
         figure.add_scatter(

@@ -4,11 +4,12 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER
 from gemmlab.experiments.block_sizes import Filling, Worked
 from gemmlab.experiments.block_sweep import STAGES_N, Point, Stage, Sweep
 from gemmlab.figures.charts import WHISKERS, bars
 from gemmlab.figures.drawing import Drawing
-from gemmlab.figures.style import OURS, PEER, in_bytes
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.figures.ways_picture import registers, ways
 from gemmlab.measure.timer import Spread
 from gemmlab.models.blocks import Sizes

@@ -7,8 +7,9 @@ from typing import Any
 import plotly.graph_objects as go
 from markupsafe import Markup
 
+from gemmlab.colours import GREY
 from gemmlab.figures.drawing import element
-from gemmlab.figures.style import in_figures
+from gemmlab.figures.quantities import in_figures
 from gemmlab.measure.timer import Spread
 
 WHISKERS = "Whiskers span the middle half of the rounds."
@@ -19,7 +20,7 @@ def whiskers(spreads: Sequence[Spread]) -> dict[str, Any]:
     return {
         "array": [round(s.high - s.median, 4) for s in spreads],
         "arrayminus": [round(s.median - s.low, 4) for s in spreads],
-        "color": "#808080",
+        "color": GREY,
         "thickness": 1.5,
         "width": 3,
     }

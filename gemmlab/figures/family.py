@@ -7,10 +7,10 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, side_by_side
 from gemmlab.book.views import View
+from gemmlab.colours import OPERAND, OURS, PEER
 from gemmlab.experiments.family import Findings, Split, Trials
 from gemmlab.figures.charts import WHISKERS, whiskers
 from gemmlab.figures.drawing import Drawing
-from gemmlab.figures.style import OPERAND, OURS, PEER
 
 _NOISE = 0.03  # a smaller difference in speed is not a finding
 _LEFT, _LENGTH, _TOP, _PITCH = 108, 190, 46, 21

@@ -6,11 +6,11 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, side_by_side, table
 from gemmlab.book.views import View
+from gemmlab.colours import OPERAND
 from gemmlab.experiments.family_trace import TINY_SHAPE, TINY_SIZES, Part
 from gemmlab.figures.animation import film
 from gemmlab.figures.drawing import Drawing, Grid, element
 from gemmlab.figures.loop_picture import MEDIUM, Matrices, product_drawing
-from gemmlab.figures.style import OPERAND
 from gemmlab.models.paths import LAYER_THAT_CUTS, PATHS, Path
 
 Sweep = Callable[[str, int], list[Part]]  # the parts after a variant's first few cuts

@@ -5,9 +5,10 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
+from gemmlab.colours import OPERAND, OURS, PEER, TROUBLE
 from gemmlab.experiments.five_loops.timing import Trial
 from gemmlab.figures.charts import WHISKERS, bars, curve, meter
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE, in_bytes
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.models.residency import Piece
 
 

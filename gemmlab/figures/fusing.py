@@ -4,10 +4,10 @@ import plotly.graph_objects as go
 
 from gemmlab.book.markup import caption, measured
 from gemmlab.book.views import View
+from gemmlab.colours import BROWN, CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.experiments import fusing, layouts
 from gemmlab.figures.charts import WHISKERS, bars, curve
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import BROWN, CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.measure.timer import Spread
 
 SHAPE = f"one core, float32, m = {fusing.M}, n = {fusing.N}"

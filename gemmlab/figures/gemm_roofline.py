@@ -9,8 +9,8 @@ from gemmlab.book.views import View
 from gemmlab.experiments.gemm_roofline import ladder
 from gemmlab.experiments.gemm_roofline.path import N
 from gemmlab.experiments.gemm_roofline.patients import Patient
+from gemmlab.figures.quantities import in_figures
 from gemmlab.figures.roofline import NOISE, peaks_of, share
-from gemmlab.figures.style import in_figures
 from gemmlab.roofline import Ceilings, Placement
 from gemmlab.roofline.chart import Mark, chart, limits_for, marks_of
 

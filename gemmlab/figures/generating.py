@@ -9,6 +9,7 @@ from markupsafe import Markup
 from gemmlab.bench.ptx_subjects import Target
 from gemmlab.book.markup import caption, joined, table
 from gemmlab.book.views import View
+from gemmlab.colours import CYAN, OURS, PEER
 from gemmlab.compiler import Program, Tile
 from gemmlab.compiler.cost import Cost
 from gemmlab.experiments.generating import Prediction
@@ -16,8 +17,8 @@ from gemmlab.experiments.gpu_speeds import card
 from gemmlab.figures.charts import meter
 from gemmlab.figures.drawing import element
 from gemmlab.figures.gpu_speeds import origin
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.figures.reading_ptx import code, colour_of, recorded
-from gemmlab.figures.style import CYAN, OURS, PEER, in_bytes
 from gemmlab.gpu.pipeline import Emulation
 
 LONGEST_RUN = 4  # of one instruction, before it is folded

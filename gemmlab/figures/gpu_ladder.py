@@ -7,11 +7,12 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, listing, table
 from gemmlab.book.views import View
+from gemmlab.colours import BROWN, CYAN, OURS, PEER, PINK
 from gemmlab.experiments.gpu_ladder import H100_TFLOPS, Counts, Trial, Trials
 from gemmlab.figures import gpu_speeds
 from gemmlab.figures.drawing import Drawing, element
 from gemmlab.figures.gpu_speeds import NOT_MEASURED, against_cublas, in_tflops
-from gemmlab.figures.style import BROWN, CYAN, OURS, PEER, PINK, in_figures
+from gemmlab.figures.quantities import in_figures
 from gemmlab.gpu.sources import kernel_file
 from gemmlab.models import pipeline
 

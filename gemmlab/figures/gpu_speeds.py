@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from gemmlab.bench.recording import Result
 from gemmlab.book.markup import caption
+from gemmlab.colours import OURS, PEER
 from gemmlab.experiments.gpu_speeds import Card
 from gemmlab.figures.charts import bars
-from gemmlab.figures.style import OURS, PEER
 from gemmlab.measure.timer import Spread
 
 NOT_MEASURED = "not measured"

@@ -2,9 +2,9 @@
 
 from gemmlab.book.markup import measured
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, TROUBLE
 from gemmlab.experiments.block_sweep import Point, Sweep
 from gemmlab.figures.drawing import Drawing
-from gemmlab.figures.style import OURS, TROUBLE
 
 WIDTH, LEFT, TOP, ROW = 340, 36, 18, 46
 PALEST = 0.6  # the share of the best speed at which the colour has faded away

@@ -2,9 +2,9 @@
 
 from gemmlab.book.markup import caption, listing, table
 from gemmlab.book.views import View
+from gemmlab.colours import TROUBLE
 from gemmlab.experiments.hidden_bugs import TILE, Trial
 from gemmlab.figures.drawing import element
-from gemmlab.figures.style import TROUBLE
 
 
 def outcomes(right: str, wrong: str, trials: list[Trial]) -> View:

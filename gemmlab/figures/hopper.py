@@ -8,12 +8,12 @@ from gemmlab.arrays import Array
 from gemmlab.bench.recording import Result
 from gemmlab.book.markup import caption, table
 from gemmlab.book.views import View
+from gemmlab.colours import CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.experiments.gpu_speeds import Card, Speeds
 from gemmlab.experiments.hopper import OPCODES, N, Wave
 from gemmlab.figures.charts import bars
 from gemmlab.figures.drawing import Drawing, Grid
 from gemmlab.figures.gpu_speeds import NOT_MEASURED, in_tflops, origin
-from gemmlab.figures.style import CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.measure.timer import Spread
 from gemmlab.models import ring
 

@@ -7,12 +7,13 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, table
 from gemmlab.book.views import View
+from gemmlab.colours import CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.emulator import Profile, Request
 from gemmlab.emulator.costs import SECTOR_BYTES
 from gemmlab.experiments.how_a_gpu_runs import Branching, Cover, Recording
 from gemmlab.figures.charts import bars, meter
 from gemmlab.figures.drawing import Drawing, Grid, element
-from gemmlab.figures.style import CYAN, OPERAND, OURS, PEER, TROUBLE, in_bytes
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.models.occupancy import Occupancy
 
 FLOAT_BYTES = 4

@@ -6,9 +6,9 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, side_by_side
 from gemmlab.book.views import View
+from gemmlab.colours import GREY, OPERAND
 from gemmlab.experiments.five_loops.calls import Step, Trace
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import OPERAND
 
 A, B, C = OPERAND.values()
 PALE, MEDIUM = 0.13, 0.4
@@ -112,7 +112,7 @@ def _memories(trace: Trace, now: Step) -> Markup:
     drawing = Drawing(340, 268, held)
     for row, (name, piece, colour, (rows, columns), in_use) in enumerate(levels):
         y = 4 + 66 * row
-        drawing.box(1, y, 338, 60, rx=6, fill="none", stroke="#808080")
+        drawing.box(1, y, 338, 60, rx=6, fill="none", stroke=GREY)
         drawing.text(12, y + 24, name, size=15, font_weight="bold")
         drawing.text(12, y + 45, piece if row < filled else "waiting", size=14)
         if row < filled:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from gemmlab.bench.kernels import PRODUCT_SHAPE
 from gemmlab.book.markup import caption, measured, side_by_side, table
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER, TROUBLE
 from gemmlab.experiments.micro_kernels import OrderTrial, Tile
 from gemmlab.figures import register_picture
 from gemmlab.figures.assembly_listing import COLOURS, loop_counts, loop_listing
 from gemmlab.figures.charts import WHISKERS, bars
 from gemmlab.figures.drawing import element
-from gemmlab.figures.style import OURS, PEER, TROUBLE
 from gemmlab.jit.listing import Loop
 from gemmlab.measure.timer import Spread
 from gemmlab.models.registers import Budget

@@ -4,9 +4,9 @@ import plotly.graph_objects as go
 
 from gemmlab.book.markup import measured, table
 from gemmlab.book.views import View
+from gemmlab.colours import CYAN, OPERAND, OURS, PEER
 from gemmlab.experiments.packing import Account, Point, Shape
 from gemmlab.figures.charts import WHISKERS, bars, curve
-from gemmlab.figures.style import CYAN, OPERAND, OURS, PEER
 from gemmlab.measure.timer import Spread
 
 _COLOURS = {"neither": PEER, "A": OPERAND["A"], "B": OPERAND["B"], "both": OURS}

@@ -8,9 +8,10 @@ from markupsafe import Markup
 from gemmlab.arrays import Array
 from gemmlab.book.markup import caption, joined, table
 from gemmlab.book.views import View
+from gemmlab.colours import GREY, OPERAND, OURS, TROUBLE
 from gemmlab.experiments.packing_layout import Comparison, Landing
 from gemmlab.figures.drawing import Drawing, Grid, element
-from gemmlab.figures.style import OPERAND, OURS, TROUBLE, in_bytes
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.models.footprint import Footprint
 
 # One spot is lit at a time: the keyboard's, or else the pointer's, or else the last tap's.
@@ -68,7 +69,7 @@ def landing(found: Landing) -> View:
                 "rect",
                 **_corners(source),
                 fill="none",
-                stroke="#808080",
+                stroke=GREY,
                 stroke_dasharray="2 3",
             )
         what = f"{name}[{row}, {column}]" if number else "Padding"

@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 
 from gemmlab.book.markup import caption, table
 from gemmlab.book.views import View
+from gemmlab.colours import BROWN, CYAN, OURS, PEER, TROUBLE
 from gemmlab.experiments.precision import DEPTHS, EXPONENTS, FP16_SUMS, SIDE, Checked
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import BROWN, CYAN, OURS, PEER, TROUBLE
 from gemmlab.models.formats import FORMATS
 
 # TF32 is wide, so that it still shows where FP16 lies on top of it.

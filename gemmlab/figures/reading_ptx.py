@@ -6,13 +6,13 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, joined, side_by_side, table
 from gemmlab.book.views import View
+from gemmlab.colours import BROWN, CYAN, OURS
 from gemmlab.cuda.lines import Linked
 from gemmlab.emulator.stepping import Moment
 from gemmlab.experiments.gpu_speeds import card
 from gemmlab.experiments.reading_ptx import COUNTED, Counted
 from gemmlab.figures.drawing import Drawing, Grid, element
 from gemmlab.figures.gpu_speeds import NOT_MEASURED, origin
-from gemmlab.figures.style import BROWN, CYAN, OURS
 from gemmlab.gpu import kernel_source
 
 COLOURS = {"ld.global": BROWN, "ld.shared": CYAN, "fma": OURS}

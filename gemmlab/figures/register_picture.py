@@ -2,8 +2,8 @@
 
 from markupsafe import Markup
 
+from gemmlab.colours import GREY, OPERAND, TROUBLE
 from gemmlab.figures.drawing import Drawing
-from gemmlab.figures.style import OPERAND, TROUBLE
 from gemmlab.models.registers import Budget
 
 WIDTH, PITCH, ACROSS = 340, 21, 16
@@ -21,7 +21,7 @@ def register_file(budget: Budget, registers: int) -> Markup:
     for index in range(max(len(owners), registers)):
         x, y = 2 + index % ACROSS * PITCH, 22 + index // ACROSS * PITCH
         owner, exists = owners[index : index + 1], index < registers
-        colour = OPERAND.get(owner, "#808080") if exists else TROUBLE
+        colour = OPERAND.get(owner, GREY) if exists else TROUBLE
         drawing.box(x, y, 19, 19, fill=colour, opacity=0.7 if owner else 0.2)
         if owner:
             drawing.text(x + 9.5, y + 14, owner, "middle", 12)

@@ -8,13 +8,13 @@ import numpy as np
 from gemmlab.arrays import Array
 from gemmlab.book.markup import caption, joined, table
 from gemmlab.book.views import View
+from gemmlab.colours import BROWN, CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.experiments.gpu_ladder import Trials
 from gemmlab.experiments.registers import Compiled, Waves
 from gemmlab.figures import gpu_ladder
 from gemmlab.figures.charts import meter
 from gemmlab.figures.drawing import Drawing, Grid, element
 from gemmlab.figures.gpu_speeds import NOT_MEASURED, origin
-from gemmlab.figures.style import BROWN, CYAN, OPERAND, OURS, PEER, TROUBLE
 from gemmlab.hardware.gpu_limits import MOST_THREAD_REGISTERS
 
 _KIND_COLOURS = {

@@ -8,8 +8,9 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER, PINK, TROUBLE
 from gemmlab.figures.drawing import element
-from gemmlab.figures.style import OURS, PEER, PINK, TROUBLE, in_bytes, in_figures
+from gemmlab.figures.quantities import in_bytes, in_figures
 from gemmlab.hardware.machine import this_machine
 from gemmlab.roofline import Ceilings, Placement, plot
 from gemmlab.roofline.chart import Mark, chart, marks_of

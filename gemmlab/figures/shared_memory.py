@@ -4,12 +4,12 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption
 from gemmlab.book.views import View
+from gemmlab.colours import OPERAND, OURS, TROUBLE
 from gemmlab.emulator import KernelFault
 from gemmlab.emulator.costs import BANKS
 from gemmlab.experiments.shared_memory import BankLoad
 from gemmlab.figures.drawing import Drawing, Grid, element
 from gemmlab.figures.how_a_gpu_runs import complaint
-from gemmlab.figures.style import OPERAND, OURS, TROUBLE
 
 CELL = 10.5
 

@@ -7,13 +7,14 @@ import numpy as np
 from gemmlab.arrays import Array
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
+from gemmlab.colours import OPERAND, OURS
 from gemmlab.experiments.gpu_speeds import card
 from gemmlab.experiments.softmax_convolution import Traffic, Unfolded
 from gemmlab.figures import charts
 from gemmlab.figures.drawing import Drawing, Grid
 from gemmlab.figures.gpu_speeds import origin
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.figures.reading_ptx import lanes
-from gemmlab.figures.style import OPERAND, OURS, in_bytes
 from gemmlab.measure.timer import Spread
 
 

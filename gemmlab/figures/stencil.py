@@ -6,12 +6,13 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
+from gemmlab.colours import CYAN, GREY, OURS
 from gemmlab.cpu.stencil import FLOPS_A_POINT
 from gemmlab.experiments.stencil.pieces import Piece
 from gemmlab.experiments.stencil.timing import Run, Trial
 from gemmlab.figures.drawing import Drawing, Grid
+from gemmlab.figures.quantities import in_bytes, in_figures
 from gemmlab.figures.roofline import NOISE
-from gemmlab.figures.style import CYAN, OURS, in_bytes, in_figures
 from gemmlab.roofline.chart import chart, marks_of
 from gemmlab.roofline.roofs import on_cores
 
@@ -78,7 +79,7 @@ def pieces(everything: Sequence[Piece], done: int) -> View:
         grid.part(steps, 0, 1, ny),
         *(grid.part(0, y, steps, 1) for y in (0, ny - 1)),
     ):
-        drawing.fill(known, "#808080", 0.45)
+        drawing.fill(known, GREY, 0.45)
     for number, piece in enumerate(everything[:done], 1):
         colour = OURS if piece.is_hill else CYAN
         for step, span in enumerate(piece.rows):

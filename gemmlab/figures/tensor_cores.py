@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, joined, table
 from gemmlab.book.views import View
+from gemmlab.colours import OPERAND, OURS, PEER, TROUBLE
 from gemmlab.emulator.fragments import fragment
 from gemmlab.experiments.gpu_speeds import Card, Speeds
 from gemmlab.experiments.tensor_cores.counting import Counts
@@ -14,7 +15,7 @@ from gemmlab.experiments.tensor_cores.prices import Price
 from gemmlab.figures.drawing import Drawing, Grid, element
 from gemmlab.figures.gpu_ladder import facts
 from gemmlab.figures.gpu_speeds import NOT_MEASURED, against_cublas, in_tflops, origin
-from gemmlab.figures.style import OPERAND, OURS, PEER, TROUBLE, in_figures
+from gemmlab.figures.quantities import in_figures
 
 CELL = 12
 

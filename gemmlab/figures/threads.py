@@ -6,13 +6,13 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured
 from gemmlab.book.views import View
+from gemmlab.colours import BROWN, CYAN, OURS, PEER, PINK, TROUBLE
 from gemmlab.cpu.splitting import Split
 from gemmlab.experiments.threads import false_sharing, splits
 from gemmlab.experiments.threads.scaling import Scaling
 from gemmlab.experiments.threads.trace import Trace
 from gemmlab.figures.charts import WHISKERS, bars, curve
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import BROWN, CYAN, OURS, PEER, PINK, TROUBLE
 from gemmlab.measure.timer import Spread
 
 THREADS = OURS, CYAN

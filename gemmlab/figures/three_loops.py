@@ -5,11 +5,12 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, source_listing, table
 from gemmlab.book.views import View
+from gemmlab.colours import OPERAND, OURS, PEER
 from gemmlab.experiments.three_loops import collapse, orders, tiling
 from gemmlab.experiments.three_loops.probes import Loop, MissRates
 from gemmlab.figures import three_loops_pictures as pictures
 from gemmlab.figures.charts import WHISKERS, bars, curve, meter, whiskers
-from gemmlab.figures.style import OPERAND, OURS, PEER, in_bytes, in_figures
+from gemmlab.figures.quantities import in_bytes, in_figures
 from gemmlab.hardware.machine import this_machine
 from gemmlab.models.simulator import tlb
 from gemmlab.roofline.chart import COLOURS

@@ -2,9 +2,9 @@
 
 from markupsafe import Markup
 
+from gemmlab.colours import OPERAND, TROUBLE
 from gemmlab.experiments.three_loops.orders import Walk
 from gemmlab.figures.drawing import Drawing, Grid
-from gemmlab.figures.style import OPERAND, TROUBLE
 
 SIDE = 96  # of a matrix, in the drawing's units
 DRAWN_LINE = 4  # elements in a cache line

@@ -4,9 +4,10 @@ from math import ceil
 
 from markupsafe import Markup
 
+from gemmlab.colours import OPERAND, TROUBLE
 from gemmlab.experiments.block_sizes import Filling
 from gemmlab.figures.drawing import Drawing
-from gemmlab.figures.style import OPERAND, TROUBLE, in_bytes
+from gemmlab.figures.quantities import in_bytes
 
 WIDTH, HEIGHT, TOP = 340, 64, 24
 CACHE_WIDTH = 224  # the rest of the drawing is for what overflows

@@ -3,9 +3,9 @@
 from gemmlab.bench.peers import numpy_blas
 from gemmlab.book.markup import measured
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER, TROUBLE
 from gemmlab.experiments.welcome import AtSize, Gap
 from gemmlab.figures.charts import WHISKERS, bars
-from gemmlab.figures.style import OURS, PEER, TROUBLE
 
 
 def gap(result: Gap) -> View:

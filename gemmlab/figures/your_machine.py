@@ -7,10 +7,11 @@ from markupsafe import Markup
 
 from gemmlab.book.markup import caption, measured, table
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER, TROUBLE
 from gemmlab.experiments.fma_units import Chains, Lanes
 from gemmlab.experiments.your_machine import Sweep
 from gemmlab.figures.charts import WHISKERS, bars, curve
-from gemmlab.figures.style import OURS, PEER, TROUBLE, in_bytes
+from gemmlab.figures.quantities import in_bytes
 from gemmlab.hardware.caches import Cache, Caches
 from gemmlab.hardware.isa import VectorISA
 from gemmlab.hardware.pages import Paging

@@ -5,11 +5,12 @@ from html import escape
 from itertools import pairwise
 from typing import NamedTuple
 
+from gemmlab.colours import BROWN, CYAN, OURS, PEER, PINK
 from gemmlab.roofline.canvas import FONT, LEFT, LETTER, RIGHT, Canvas, Span
 from gemmlab.roofline.diagnosis import Placement
 from gemmlab.roofline.roofs import Ceilings, peak_label
 
-COLOURS = {"L1": "#ec4899", "L2": "#06b6d4", "L3": "#9c6b45", "memory": "#8b5cf6"}
+COLOURS = {"L1": PINK, "L2": CYAN, "L3": BROWN, "memory": OURS}
 RADII = {"L1": 5.8, "L2": 4.7, "L3": 3.6, "memory": 2.7}  # dots may share a place
 
 
@@ -159,4 +160,4 @@ def _band(canvas: Canvas, ends: list[Span], margin: float, colour: str) -> None:
 
 
 def _colour(level: str) -> str:
-    return COLOURS.get(level, "#94a3b8")
+    return COLOURS.get(level, PEER)

@@ -3,11 +3,11 @@ import re
 import pytest
 
 from gemmlab.arrays import FLOAT32
+from gemmlab.colours import OPERAND
 from gemmlab.experiments import block_sizes as experiments
 from gemmlab.experiments.block_sweep import Sweep
 from gemmlab.figures import block_sizes as figures
 from gemmlab.figures.heat_map import heat_map
-from gemmlab.figures.style import OPERAND
 from gemmlab.figures.ways_picture import HEIGHT, ways
 from gemmlab.measure.timer import Spread
 

@@ -2,10 +2,10 @@
 
 from gemmlab.book.markup import measured
 from gemmlab.book.views import View
+from gemmlab.colours import OURS, PEER
 from gemmlab.exercises.catalog.own_gemm import TIMED_SHAPES
 from gemmlab.exercises.verdict import Verdict
 from gemmlab.figures.charts import WHISKERS, bars
-from gemmlab.figures.style import OURS, PEER
 
 
 def speeds(verdict: Verdict, shape: str) -> View:
