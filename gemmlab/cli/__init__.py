@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -34,7 +35,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # not every locale has × and ᵀ
     own = argparse.ArgumentParser(f"gemmlab {name}", description=COMMANDS[name])
     try:
-        return int(importlib.import_module(f"gemmlab.cli.{name}").main(own, argv[1:]))
+        status = importlib.import_module(f"gemmlab.cli.{name}").main(own, argv[1:])
+        sys.stdout.flush()  # here, where a closed pipe is caught
+        return int(status)
+    except BrokenPipeError:  # as after `| head`; Python flushes once more as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except CommandError as error:
         print(f"gemmlab {name}: {error}", file=sys.stderr)
     except ModuleNotFoundError as error:

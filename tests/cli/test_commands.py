@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +25,16 @@ def test_doctor_notices_a_broken_gemm(monkeypatch, capsys):
     monkeypatch.setattr("gemmlab.cli.doctor.gemm", lambda a, b: a @ b + 1)
     assert main(["doctor"]) == 1
     assert "BROKEN gemm" in capsys.readouterr().out
+
+
+@posix_only
+def test_a_command_whose_reader_has_gone_stops_quietly(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "gemmlab", "check"]
+    with open(writing, "wb") as pipe:
+        ran = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, cwd=tmp_path)
+    assert (ran.returncode, ran.stderr) == (1, b"")
 
 
 def test_bench_runs_without_the_books_packages():
