@@ -20,11 +20,31 @@ from tests.support import require_compiler
 
 def test_a_function_passes():
     def attempt(a, b, c, alpha, beta):
-        c[:] = alpha * (a @ b) + (beta * c if beta else 0)
+        product = (a[:, :, None] * b).sum(axis=1)
+        c[:] = alpha * product + (beta * c if beta else 0)
 
     verdict = check("first-gemm", attempt)
     assert verdict
     assert "% of this core's peak" in repr(verdict)
+
+
+@pytest.mark.parametrize(
+    ("product", "refused"),
+    [
+        ("from numpy import dot as product", "dot"),
+        ("from numpy import matmul as product", "matmul"),
+        ("def product(a, b): return a @ b", "@"),
+        ("def dot(a, b): return (a[:, :, None] * b).sum(1)\nproduct = dot", None),
+    ],
+)
+def test_a_librarys_product_is_refused_under_any_name(tmp_path, product, refused):
+    (file := tmp_path / "attempt.py").write_text(
+        f"{product}\n"
+        "def my_gemm(a, b, c, alpha, beta):\n"
+        "    c[:] = alpha * product(a, b) + (beta * c if beta else 0)\n"
+    )
+    problem = f"It leaves the product to a library, with {refused}." if refused else ""
+    assert check("first-gemm", file).problem == problem
 
 
 def test_a_crash_is_a_message():

@@ -122,7 +122,8 @@ def test_a_ring_may_share_out_wide_copies():
     """
     aligned = "__shared__ float", "__shared__ __align__(16) float"
     scores = judge("cuda-async-copy", (a, wide), (b, ""), aligned)
-    assert [score.value for score in scores] == [0, 0, 4]
+    # Of the four waits, only the last leaves nothing in flight.
+    assert [score.value for score in scores] == [0, 25, 4]
 
 
 def test_a_double_buffer_that_stores_at_once_overlaps_nothing_and_fails():

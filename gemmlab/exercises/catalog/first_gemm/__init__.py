@@ -1,7 +1,8 @@
 """Three loops, with the scaling that every BLAS offers."""
 
 import dis
-from types import CodeType
+from collections.abc import Iterator
+from types import CodeType, FunctionType
 
 import numpy as np
 
@@ -15,8 +16,7 @@ LIBRARY_PRODUCTS = {"dot", "einsum", "gemm", "inner", "matmul", "tensordot", "vd
 
 
 def judge(my_gemm: Attempt) -> list[Score]:
-    code = getattr(getattr(my_gemm, "py_func", my_gemm), "__code__", None)
-    if code and (product := _library_product(code)):
+    if product := next(_library_products(my_gemm, set()), None):
         raise Mistake(
             f"It leaves the product to a library, with {product}.",
             "Write the three loops yourself, and multiply one pair of numbers at a time.",
@@ -44,15 +44,30 @@ def judge(my_gemm: Attempt) -> list[Score]:
     return [judging.product_share_of_peak(multiply, 64)]
 
 
-def _library_product(code: CodeType) -> str:
-    for step in dis.get_instructions(code):
+def _library_products(function: object, seen: set[object]) -> Iterator[str]:
+    """Those that a function names, or that the reader's helpers do on its behalf."""
+    function = getattr(function, "py_func", function)
+    if not isinstance(function, FunctionType) or function in seen:
+        return
+    seen.add(function)
+    for step in _steps(function.__code__):
         if step.opname == "BINARY_OP" and "@" in step.argrepr:
-            return "@"
-        is_attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD")
-        if is_attribute and step.argval in LIBRARY_PRODUCTS:
-            return str(step.argval)
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return next(filter(None, map(_library_product, inner)), "")
+            yield "@"
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            yield from LIBRARY_PRODUCTS & {step.argval}
+        elif step.opname == "LOAD_GLOBAL":
+            value = function.__globals__.get(step.argval)
+            if getattr(value, "__module__", None) == function.__module__:
+                yield from _library_products(value, seen)
+            else:  # imported, perhaps under another name
+                yield from LIBRARY_PRODUCTS & {getattr(value, "__name__", "")}
+
+
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _steps(constant)
 
 
 EXERCISE = Exercise("Welcome", "three loops, with alpha and beta", "my_gemm", judge)
