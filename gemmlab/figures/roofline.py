@@ -95,7 +95,7 @@ def placed(placements: Sequence[Placement]) -> View:
     ]
     return [
         Markup(picture),
-        table(["Program", "Flops a byte", "GFLOP/s", "Of its roof", "Held by"], rows),
+        table(["Program", "Flops a byte", "GFLOP/s", "Of its roof", "Diagnosis"], rows),
         measured(f"one core, {dtype}. The bytes are counted on paper. {NOISE}"),
     ]
 

@@ -45,11 +45,10 @@ def lanes(lane: int) -> View:
         drawing.rule(grid, (8, 8), opacity=0.8)
         drawing.text(0, 0, joined(labels), "middle", 8)
         drawing.text(grid.x - 3, grid.y + 11, name, "end", font_weight="bold")
-        held += [
-            f"{name}: {label} "
-            + ", ".join(map(str, sorted(set(indices[lane].tolist()))))
-            for label, indices in (("rows", rows), ("columns", columns))
-        ]
+        for label, indices in (("row", rows), ("column", columns)):
+            own = sorted(set(indices[lane].tolist()))
+            plural = "s" if len(own) > 1 else ""
+            held.append(f"{name}: {label}{plural} {', '.join(map(str, own))}")
     drawing.text(14, 30, f"Lane {lane} holds", font_weight="bold")
     for number, line in enumerate(held):
         drawing.text(14, 52 + 17 * number + 8 * (number // 2), line, size=12)
