@@ -6,6 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+from gemmlab.cuda.symbols import without_byte_order_mark
+
 MOST_NODES = 1000
 
 # How each operation is called: its arrays, then its numbers, with any defaults.
@@ -45,7 +47,7 @@ def parse(text: str) -> Graph:
     if not isinstance(text, str):
         raise TypeError(f"a graph is given as text, not as {type(text).__name__}")
     nodes: dict[str, Node] = {}
-    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+    for number, line in enumerate(without_byte_order_mark(text).splitlines(), 1):
         if not (line := line.partition("#")[0].strip()):
             continue
         name, equals, call = (part.strip() for part in line.partition("="))

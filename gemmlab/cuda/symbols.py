@@ -13,7 +13,7 @@ def without_comments(text: str) -> str:
 
 
 def without_byte_order_mark(text: str) -> str:
-    """Some editors begin a file with one, and NVIDIA's tools refuse it."""
+    """Some editors begin a file with one, and no parser here or of NVIDIA's takes it."""
     return text.removeprefix("\ufeff")
 
 

@@ -14,7 +14,7 @@ from gemmlab.cpu.family.driver import overhead, sizes_used
 from gemmlab.cpu.gemm import gemm
 from gemmlab.hardware.machine import this_machine
 from gemmlab.integers import whole_number
-from gemmlab.measure.accuracy import Reference
+from gemmlab.measure.accuracy import SampledReference
 from gemmlab.measure.products import random_factors
 from gemmlab.measure.timer import Spread, Timing, Work, race
 from gemmlab.models.blocks import Blocks, Sizes
@@ -104,11 +104,10 @@ def _products(a: Array, b: Array, choices: list[Blocks | None]) -> dict[Any, Wor
         for x in PATHS
     }
     products["gemm"] = partial(gemm, a, b, threads=1)
-    rows = np.linspace(0, len(a) - 1, _ROWS_CHECKED).astype(int)
     with threadpool_limits(1):  # or NumPy's threads would spin on through the race
-        reference = Reference(a[rows], b)
+        reference = SampledReference(a, b, _ROWS_CHECKED)
     for name, product in products.items():
-        reference.check(product()[rows], str(name))
+        reference.check(product(), str(name))
     return products
 
 

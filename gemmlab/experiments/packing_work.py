@@ -16,7 +16,7 @@ from gemmlab.experiments.packing_layout import blocks, packer_for, sizes
 from gemmlab.hardware.pages import mapped_words
 from gemmlab.integers import round_up, whole_number
 from gemmlab.jit.compiled import compiled, entry_point
-from gemmlab.measure.accuracy import Reference
+from gemmlab.measure.accuracy import SampledReference
 from gemmlab.measure.timer import Work
 
 LARGEST_SIDE = 4096
@@ -57,11 +57,10 @@ def choices(a: Array, b: Array, c: Array, *names: str) -> dict[str, Work]:
 
 
 def checked(work: Work, a: Array, b: Array, c: Array, who: str) -> Work:
-    rows = np.linspace(0, len(a) - 1, _ROWS_CHECKED).astype(int)
     c.fill(np.nan)
     work()
     with _blas().limit(limits=1):  # or its threads would spin on through the race
-        Reference(a[rows], b).check(c[rows], who)
+        SampledReference(a, b, _ROWS_CHECKED).check(c, who)
     return work
 
 

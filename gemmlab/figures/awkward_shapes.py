@@ -14,6 +14,7 @@ from gemmlab.experiments.awkward_shapes import Diagnosis, Sweep, Tiling
 from gemmlab.figures.charts import WHISKERS, bars, curve, meter
 from gemmlab.figures.drawing import Drawing, Grid
 from gemmlab.figures.quantities import in_figures
+from gemmlab.integers import round_up
 from gemmlab.measure.timer import Spread
 
 COLOURS = {
@@ -44,7 +45,7 @@ def diagnosis(found: list[Diagnosis]) -> View:
 
 def tiles(tiling: Tiling) -> View:
     m, n, lanes, (mr, nr) = tiling.m, tiling.n, tiling.lanes, tiling.padded
-    whole, fitted = (-(-m // mr) * mr, -(-n // nr) * nr), (m, -(-n // lanes) * lanes)
+    whole, fitted = (round_up(m, mr), round_up(n, nr)), (m, round_up(n, lanes))
     cell = min(7, 250 / max(whole[1], fitted[1]))
 
     def panel(title: str, computed: tuple[int, int], tile: tuple[int, int]) -> Markup:
